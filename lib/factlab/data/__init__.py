@@ -1,0 +1,1 @@
+"""Records, benchmark readers and the built-in world."""

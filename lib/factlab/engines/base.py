@@ -1,0 +1,61 @@
+"""The engine interface: tokens or messages in; text, token ids, log-probabilities and finish reason out."""
+
+from __future__ import annotations
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from factlab.engines.loop import wait_all
+from factlab.settings import Messages, Settings
+
+
+class Sampling(Settings):
+    max_tokens: int = Field(256, gt=0)
+    temperature: float = Field(0.0, ge=0)  # 0 is greedy
+    top_p: float = Field(1.0, gt=0, le=1)
+    top_k: int = Field(0, ge=0)  # 0 is off
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: Messages | list[int]
+    sampling: Sampling
+    seed: int = 0
+    prefill: str = ""  # the start of the assistant's turn, which the model continues
+    stop: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # if given, the reply is held to one of these where the engine can do so
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str  # without the prefill, the stop string or the end token
+    token_ids: list[int]  # all that was sampled; empty if a server withholds them
+    logprobs: list[float]  # of those tokens, at the sampling temperature
+    finish: Literal["end", "stop", "length"]
+    prompt_tokens: int
+    completion_tokens: int
+
+
+class EngineError(RuntimeError):
+    """One request could not be served. Others are unaffected."""
+
+
+class Engine(ABC):
+    """Serves every request that is in flight together, so callers write plain per-question code."""
+
+    @abstractmethod
+    async def generate(self, request: Request) -> Completion: ...
+
+    def generate_all(self, requests: Sequence[Request]) -> list[Completion]:
+        """The blocking form, for scripts and notebooks."""
+        return wait_all(self.generate(request) for request in requests)
+
+
+def derive_seed(*parts: object) -> int:
+    """A seed that depends on its parts alone, whatever the process or the order of work."""
+    return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=4).digest()) >> 1

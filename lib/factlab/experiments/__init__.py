@@ -1,0 +1,1 @@
+"""The stored stages that the notebooks call."""

@@ -1,0 +1,1 @@
+"""Extract claims, verify them and grade answers."""

@@ -1,0 +1,56 @@
+"""What a judge takes and returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol, TypeVar
+
+Label = Literal["supported", "refuted", "unknown"]
+Grade = Literal["correct", "incorrect", "not_attempted"]
+
+
+class Check(NamedTuple):
+    """A claim, and the passages to hold it against."""
+
+    claim: str
+    evidence: tuple[str, ...]
+
+
+class Attempt(NamedTuple):
+    """A reply to a question. Any one of the gold answers is right."""
+
+    question: str
+    gold: tuple[str, ...]
+    reply: str
+
+
+class Verdict(NamedTuple):
+    """`support` is the probability that the evidence supports the claim; NaN when `label` is None (unscored)."""
+
+    label: Label | None
+    support: float
+
+
+@dataclass(frozen=True)
+class Unscored:
+    """A judge's failure on one item. It is counted, and never becomes a score or a cache entry."""
+
+    cause: str
+
+
+Item = TypeVar("Item", contravariant=True)
+Result = TypeVar("Result", covariant=True)
+
+
+class Judge(Protocol[Item, Result]):
+    """Judges a batch of distinct items. Making one is cheap: models load on first use."""
+
+    @property
+    def identity(self) -> str:
+        """Everything besides the item that a result depends on: model, prompt, thresholds, revision of the logic."""
+
+    def __call__(self, items: Sequence[Item]) -> Sequence[Result | Unscored]: ...
+
+
+Extractor = Judge[str, list[str]]
+Verifier = Judge[Check, Verdict]
+Grader = Judge[Attempt, Grade]

@@ -1,0 +1,1 @@
+"""Passages, and search over them."""

@@ -1,0 +1,40 @@
+"""The base of every settings class, and prompts as settings."""
+
+from __future__ import annotations
+
+import difflib
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+Messages = list[dict[str, str]]
+
+
+class Settings(BaseModel):
+    """Typed, immutable settings. An unknown key is an error that names the nearest known one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                nearest = difflib.get_close_matches(str(key), cls.model_fields, n=1, cutoff=0)
+                raise ValueError(f"unknown key {key!r}; did you mean {nearest[0]!r}?")
+        return values
+
+
+class Prompt(Settings):
+    """A chat prompt. `user` holds `{field}` slots; each example fills them too, and gives a `reply`."""
+
+    system: str = ""
+    user: str = "{question}"
+    examples: tuple[dict[str, str], ...] = ()
+
+    def messages(self, **fields: str) -> Messages:
+        turns = [("system", self.system)] if self.system else []
+        for example in self.examples:
+            turns += [("user", self.user.format(**example)), ("assistant", example["reply"])]
+        turns.append(("user", self.user.format(**fields)))
+        return [{"role": role, "content": content} for role, content in turns]
