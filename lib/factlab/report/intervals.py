@@ -1,0 +1,73 @@
+"""95% intervals. Items of one group (an entity, a question) are resampled together."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+RESAMPLES = 2000
+_Z = 1.959963984540054
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+    n: int
+
+
+MISSING = Estimate(np.nan, np.nan, np.nan, 0)
+
+
+def wilson(hits: float, total: float) -> tuple[float, float]:
+    """The score interval of a rate. The counts may be fractions, as effective sample sizes are."""
+    centre = (hits + _Z**2 / 2) / (total + _Z**2)
+    half = _Z * np.sqrt(hits * (total - hits) / total + _Z**2 / 4) / (total + _Z**2)
+    return max(float(centre - half), 0.0), min(float(centre + half), 1.0)
+
+
+def mean_interval(values: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
+    """The mean of the values that are not missing, with a percentile bootstrap interval."""
+    return contrast([values], groups, lambda mean: mean)
+
+
+def rate_interval(hits: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
+    """A rate. The bootstrap sees no spread in a rate of 0 or 1, so the interval is at least as wide as Wilson's."""
+    value, low, high, n = mean_interval(hits, groups)
+    if not n:
+        return MISSING
+    floor, ceiling = wilson(value * n, n)
+    return Estimate(value, min(low, floor), max(high, ceiling), n)
+
+
+def contrast(columns: list[ArrayLike], groups: ArrayLike | None, combine: Callable[..., np.ndarray]) -> Estimate:
+    """A function of several columns' means. One resample serves every column, so a difference is paired."""
+    values = pd.DataFrame(np.column_stack([np.asarray(column, dtype=float) for column in columns]))
+    if not values.count().all():
+        return MISSING
+    grouped = values.groupby(np.arange(len(values)) if groups is None else np.asarray(groups))
+    sums, counts = grouped.sum().to_numpy(), grouped.count().to_numpy()
+    rng = np.random.default_rng(0)
+    draws = (np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums)) for _ in range(RESAMPLES))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means = np.array([weights @ sums / (weights @ counts) for weights in draws])
+        value, resampled = combine(*sums.sum(0) / counts.sum(0)), combine(*means.T)
+    return _percentiles(value, resampled, int(values.notna().any(axis=1).sum()))
+
+
+def bootstrap(frame: pd.DataFrame, statistic: Callable[[pd.DataFrame], float], by: str = "group") -> Estimate:
+    """Any statistic of a table. For means, `contrast` is far faster."""
+    members = list(frame.groupby(by).indices.values())
+    if not members:
+        return MISSING
+    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES // 2, len(members)))
+    resampled = [statistic(frame.iloc[np.concatenate([members[index] for index in draw])]) for draw in draws]
+    return _percentiles(statistic(frame), np.array(resampled), len(frame))
+
+
+def _percentiles(value: ArrayLike, resampled: np.ndarray, n: int) -> Estimate:
+    defined = resampled[np.isfinite(resampled)]
+    low, high = np.percentile(defined, [2.5, 97.5]) if len(defined) else (np.nan, np.nan)
+    return Estimate(float(np.asarray(value)), float(low), float(high), n)
