@@ -1,0 +1,211 @@
+"""The sequences that a model is decoding, and their key-value cache."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface, DynamicCache
+
+BLOCK = 16  # prefixes are shared in whole blocks of this many tokens
+PREFILL_TOKENS = 2048  # per forward pass, padding included
+_PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3"}
+
+
+class Batch(Protocol):
+    def fits(self, rows: int, length: int) -> bool:
+        """Whether there is memory for this many rows, of up to this many tokens each."""
+
+    def add(self, prompts: list[list[int]], length: int) -> torch.Tensor:
+        """Append a row for each prompt, with room for `length` tokens. Returns their next-token logits."""
+
+    def step(self, tokens: list[int]) -> torch.Tensor:
+        """Append a token to every row. Returns their next-token logits."""
+
+    def keep(self, rows: list[int]) -> None:
+        """Keep these rows only, in this order."""
+
+
+def open_batch(model: Any, cache_bytes: int) -> Batch:
+    config = model.config
+    if config.model_type in _PLAIN_ATTENTION and not getattr(config, "sliding_window", None):
+        return SlotBatch(model, cache_bytes)
+    return RowByRow(model)
+
+
+@dataclass
+class _Pass:
+    cache: torch.Tensor  # layer, key or value, row, head, position, channel
+    positions: torch.Tensor  # row, new token
+    visible: torch.Tensor  # row, 1, new token, position
+
+
+def _slot_attention(
+    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: None, **options: Any
+) -> tuple[torch.Tensor, None]:
+    """Writes new keys and values in place, and reads the cache without copying it."""
+    current: _Pass = options["slots"]
+    keys, values = current.cache[module.layer_idx]
+    rows, heads, new, width = query.shape
+    index = current.positions[:, None, :, None].expand_as(key)
+    keys.scatter_(2, index, key.to(keys.dtype))
+    values.scatter_(2, index, value.to(keys.dtype))
+    if new == 1:  # heads that share a key become extra queries, so each key is read once
+        query = query.reshape(rows, key.shape[1], -1, width)
+    output = scaled_dot_product_attention(
+        query.to(keys.dtype), keys, values, current.visible, scale=options["scaling"], enable_gqa=True
+    )
+    return output.reshape(rows, heads, new, width).transpose(1, 2), None
+
+
+AttentionInterface.register("factlab_slots", _slot_attention)
+
+
+class SlotBatch:
+    """One cache tensor with a slot per row. Shared prefixes are computed once and remembered."""
+
+    def __init__(self, model: Any, cache_bytes: int) -> None:
+        self.config, self.decoder, self.head = model.config, model.get_decoder(), model.get_output_embeddings()
+        width = getattr(self.config, "head_dim", None) or self.config.hidden_size // self.config.num_attention_heads
+        shape = (self.config.num_hidden_layers, 2, 1, self.config.num_key_value_heads, 1, width)
+        self.cache = self.head.weight.new_zeros(shape)
+        self.token_budget = cache_bytes // self.cache.nbytes
+        self.lengths: list[int] = []
+        self.blocks: OrderedDict[int, torch.Tensor] = OrderedDict()
+
+    def fits(self, rows: int, length: int) -> bool:
+        return rows * length <= self.token_budget
+
+    def add(self, prompts: list[list[int]], length: int) -> torch.Tensor:
+        first, wanted = len(self.lengths), [tuple(prompt) for prompt in prompts]
+        self._reserve(first + len(prompts), length)
+        slots: dict[tuple[int, ...], int] = {}
+        for slot, prompt in enumerate(wanted, first):
+            slots.setdefault(prompt, slot)
+        states: dict[tuple[int, ...], torch.Tensor] = {}
+        while todo := [prompt for prompt in slots if prompt not in states]:
+            for chunk in self._chunks(todo):
+                states.update(zip(chunk, self._prefill(chunk, [slots[prompt] for prompt in chunk]), strict=True))
+        for slot, prompt in enumerate(wanted, first):
+            self._move(slots[prompt], slot, len(prompt))
+        self.lengths += map(len, prompts)
+        return self.head(torch.stack([states[prompt] for prompt in wanted]))
+
+    def step(self, tokens: list[int]) -> torch.Tensor:
+        cache = self.cache[:, :, : len(tokens), :, : max(self.lengths) + 1]
+        states = self._forward([[token] for token in tokens], self.lengths, cache)
+        self.lengths = [length + 1 for length in self.lengths]
+        return self.head(states[:, 0])
+
+    def keep(self, rows: list[int]) -> None:
+        for slot, row in enumerate(rows):  # the engine fills gaps from the end, so no source is overwritten
+            self._move(row, slot, self.lengths[row])
+        self.lengths = [self.lengths[row] for row in rows]
+
+    def _move(self, source: int, target: int, length: int) -> None:
+        if source != target:
+            self.cache[:, :, target, :, :length] = self.cache[:, :, source, :, :length]
+
+    def _reserve(self, rows: int, length: int) -> None:
+        layers, _, slots, heads, room, width = self.cache.shape
+        if rows > slots or length > room:
+            if self.fits(max(rows, slots), max(length, room)):
+                rows, length = max(rows, slots), max(length, room)
+            used, filled = len(self.lengths), max(self.lengths, default=0)
+            grown = self.cache.new_zeros((layers, 2, rows, heads, length, width))
+            grown[:, :, :used, :, :filled] = self.cache[:, :, :used, :, :filled]
+            self.cache = grown
+
+    def _chunks(self, prompts: list[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:
+        """Prompts of like length. One whose next block another prompt is about to compute waits for a later call."""
+        ready: dict[object, tuple[int, tuple[int, ...]]] = {}
+        for prompt in prompts:
+            keys = _block_keys(prompt)
+            known = self._known(keys)
+            ready.setdefault(keys[known] if known < len(keys) else prompt, (len(prompt) - known * BLOCK, prompt))
+        chunk: list[tuple[int, ...]] = []
+        for new, prompt in sorted(ready.values()):
+            if chunk and (len(chunk) + 1) * new > PREFILL_TOKENS:
+                yield chunk
+                chunk = []
+            chunk.append(prompt)
+        yield chunk
+
+    def _known(self, keys: list[int]) -> int:
+        return next((count for count, key in enumerate(keys) if key not in self.blocks), len(keys))
+
+    def _prefill(self, prompts: list[tuple[int, ...]], slots: list[int]) -> torch.Tensor:
+        keys = [_block_keys(prompt) for prompt in prompts]
+        starts = [self._known(row) * BLOCK for row in keys]
+        tails = [list(prompt[start:]) for prompt, start in zip(prompts, starts, strict=True)]
+        widest = max(map(len, tails))
+        layers, _, _, heads, _, width = self.cache.shape
+        cache = self.cache.new_zeros((layers, 2, len(prompts), heads, max(starts) + widest, width))
+        for row, start in enumerate(starts):
+            for at, key in zip(range(0, start, BLOCK), keys[row], strict=False):
+                cache[:, :, row, :, at : at + BLOCK] = self.blocks[key]
+        states = self._forward([tail + [0] * (widest - len(tail)) for tail in tails], starts, cache)
+        for row, prompt in enumerate(prompts):
+            self.cache[:, :, slots[row], :, : len(prompt)] = cache[:, :, row, :, : len(prompt)]
+            self._remember(keys[row], cache[:, :, row])
+        return states[range(len(tails)), [len(tail) - 1 for tail in tails]]
+
+    def _remember(self, keys: list[int], cache: torch.Tensor) -> None:
+        for count, key in reversed(list(enumerate(keys))):  # so that the end of a prefix is forgotten first
+            if key not in self.blocks:
+                self.blocks[key] = cache[:, :, :, count * BLOCK : (count + 1) * BLOCK].clone()
+            self.blocks.move_to_end(key)
+        while len(self.blocks) * BLOCK > self.token_budget // 2:
+            self.blocks.popitem(last=False)
+
+    def _forward(self, tokens: list[list[int]], starts: list[int], cache: torch.Tensor) -> torch.Tensor:
+        ids = torch.tensor(tokens, device=cache.device)
+        positions = ids.new_tensor(starts)[:, None] + torch.arange(ids.shape[1], device=ids.device)
+        visible = torch.arange(cache.shape[4], device=ids.device) <= positions[:, None, :, None]
+        usual, self.config._attn_implementation = self.config._attn_implementation, "factlab_slots"
+        try:
+            output = self.decoder(ids, position_ids=positions, use_cache=False, slots=_Pass(cache, positions, visible))
+        finally:
+            self.config._attn_implementation = usual
+        return output.last_hidden_state
+
+
+def _block_keys(prompt: tuple[int, ...]) -> list[int]:
+    """A key for each whole block, which depends on all before it. The last token is left out, to be computed."""
+    keys = [0]
+    for end in range(BLOCK, len(prompt), BLOCK):
+        keys.append(hash((keys[-1], prompt[end - BLOCK : end])))
+    return keys[1:]
+
+
+class RowByRow:
+    """For any other architecture: the model's own cache, one row at a time."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.caches: list[DynamicCache] = []
+
+    def fits(self, rows: int, length: int) -> bool:
+        return rows <= 8
+
+    def add(self, prompts: list[list[int]], length: int) -> torch.Tensor:
+        caches = [DynamicCache(config=self.model.config) for _ in prompts]
+        self.caches += caches
+        return self._forward(prompts, caches)
+
+    def step(self, tokens: list[int]) -> torch.Tensor:
+        return self._forward([[token] for token in tokens], self.caches)
+
+    def keep(self, rows: list[int]) -> None:
+        self.caches = [self.caches[row] for row in rows]
+
+    def _forward(self, tokens: list[list[int]], caches: list[DynamicCache]) -> torch.Tensor:
+        outputs = (
+            self.model(torch.tensor([ids], device=self.model.device), past_key_values=cache, logits_to_keep=1)
+            for ids, cache in zip(tokens, caches, strict=True)
+        )
+        return torch.stack([output.logits[0, -1] for output in outputs])

@@ -1,0 +1,46 @@
+"""Loading a language model from safetensors, with its adapters. No remote code runs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from factlab.settings import Settings
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+
+class Checkpoint(Settings):
+    """A Hub id or a folder, and the LoRA adapters trained on top of it, oldest first."""
+
+    path: str
+    adapters: tuple[str, ...] = ()
+    dtype: Literal["auto", "float32", "bfloat16"] = "auto"  # auto is bfloat16 where the hardware has it
+
+    def tokenizer(self) -> PreTrainedTokenizerBase:
+        from transformers import AutoTokenizer
+
+        tokenizer = AutoTokenizer.from_pretrained(self.path, trust_remote_code=False)
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        return tokenizer
+
+    def load(self, merge_last: bool = False) -> Any:
+        """The last adapter stays unmerged by default: rounding to bfloat16 would erase a small update."""
+        import torch
+        from transformers import AutoModelForCausalLM
+        from transformers.utils.logging import disable_progress_bar
+
+        from factlab.hardware import device, fast_dtype
+
+        disable_progress_bar()
+        dtype = fast_dtype() if self.dtype == "auto" else getattr(torch, self.dtype)
+        model = AutoModelForCausalLM.from_pretrained(
+            self.path, dtype=dtype, use_safetensors=True, trust_remote_code=False
+        ).to(device())
+        for position, adapter in enumerate(self.adapters, 1):
+            from peft import PeftModel
+
+            model = PeftModel.from_pretrained(model, adapter)
+            if merge_last or position < len(self.adapters):
+                model = model.merge_and_unload()
+        return model.eval()
