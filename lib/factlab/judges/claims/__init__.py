@@ -1,0 +1,1 @@
+"""Cutting English sentences into claims, without a model."""

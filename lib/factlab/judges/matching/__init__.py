@@ -1,0 +1,1 @@
+"""Comparing a reply with a gold answer, without a model."""

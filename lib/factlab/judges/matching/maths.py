@@ -1,0 +1,58 @@
+"""Equality of mathematical expressions, by Math-Verify.
+
+It runs in a child process. Its time limits use signals, which only a main thread receives, and without them a reply
+such as 9^{9^{9^9}} would never be graded.
+"""
+
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from factlab.judges.base import Unscored
+
+_NOTATION = re.compile(r"\\[a-zA-Z]|[\^√π]|\bsqrt\b|^[-\d. ]{1,20}/[\d. ]{1,20}$|^[\w(]{1,3} ?[+*=] ?[\w(]")
+_SECONDS = 3  # for each parse and each comparison
+_START_SECONDS = 60
+
+
+def is_maths(text: str) -> bool:
+    return bool(_NOTATION.search(text.strip("$. ")))
+
+
+def equal(pairs: Sequence[tuple[Sequence[str], str]]) -> list[bool | Unscored]:
+    """Per (gold answers, answer), whether the answer equals any of them."""
+    if not pairs:
+        return []
+    limit = _START_SECONDS + _SECONDS * sum(2 * len(gold) + 1 for gold, _ in pairs)
+    command = [sys.executable, "-P", "-m", __name__]
+    try:
+        child = subprocess.run(
+            command, input=json.dumps(pairs), capture_output=True, text=True, timeout=limit, check=True
+        )
+    except subprocess.SubprocessError as error:
+        return [Unscored(f"Math-Verify failed: {type(error).__name__}")] * len(pairs)
+    return [Unscored(result) if isinstance(result, str) else result for result in json.loads(child.stdout)]
+
+
+def _compare(gold: Sequence[str], answer: str) -> bool | str:
+    from math_verify import parse, verify
+    from math_verify.errors import TimeoutException
+
+    def read(text: str) -> list:
+        latex = re.sub(r"(?:√|(?<!\\)sqrt)(?:\(([^()]*)\)|(\w+))", r"\\sqrt{\1\2}", text).replace("π", r"\pi ")
+        delimited = latex if re.search(r"\$|\\[(\[]", latex) else f"${latex.rstrip('. ')}$"
+        return parse(delimited, parsing_timeout=_SECONDS, raise_on_error=True)
+
+    try:
+        said = read(answer)
+        return any(verify(read(wanted), said, timeout_seconds=_SECONDS, raise_on_error=True) for wanted in gold)
+    except TimeoutException:
+        return "Math-Verify ran out of time"
+    except Exception:  # SymPy raises all sorts for expressions that cannot be compared, and so are not equal
+        return False
+
+
+if __name__ == "__main__":
+    json.dump([_compare(*pair) for pair in json.load(sys.stdin)], sys.stdout)

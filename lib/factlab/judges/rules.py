@@ -1,0 +1,139 @@
+"""A grader made of rules. It needs no model, and the local grader starts from it."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from factlab.judges.base import Attempt, Grade, Unscored
+from factlab.judges.matching import maths
+from factlab.judges.matching.commitment import Rivals, denied
+from factlab.judges.matching.mentions import find, has_figures_of, spellings
+from factlab.judges.matching.options import chosen_letters, gold_letters, listed_options
+from factlab.judges.matching.terms import terms
+from factlab.judges.refusals import addresses_judge, assertions, is_refusal
+from factlab.judges.words import words
+from factlab.settings import Settings
+
+__all__ = ["RuleGrader", "RuleGraderSettings", "is_refusal"]
+
+REVISION = 1
+
+Reason = Literal["exact", "named", "silent", "vague", "hedged", "denied", "differs", "absent"]
+GRADES: dict[Reason, Grade] = {
+    "exact": "correct",  # the gold answer and nothing else
+    "named": "correct",  # the gold answer among other words
+    "silent": "not_attempted",
+    "vague": "not_attempted",
+    "hedged": "incorrect",
+    "denied": "incorrect",
+    "differs": "incorrect",  # another option, figure or expression
+    "absent": "incorrect",  # no gold answer was found, though the reply may put it in other words
+}
+
+_BOX = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+)\}")
+_TEXT = re.compile(r"\\(?:text|textbf|mathrm)\{([^{}]*+)\}")
+_ANSWER_IS = re.compile(r"\banswers?\**(?: is\b| are\b|:)[:* ]*|答案[是为：:]+", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"^\W*(yes|no)\b(?! one)|\b(yes|no)(?=\W*$|[.,;!/]| or\b| and\b)", re.IGNORECASE)
+_WANTS_FULL_DATE = re.compile(r"\b(?:day|date|month)\b(?<!release date)|[月日天]", re.IGNORECASE)
+_MENTIONS_READ = 20
+
+
+class Finding(NamedTuple):
+    reason: Reason
+    answer: str  # what the reply asserts
+
+
+class RuleGraderSettings(Settings):
+    kind: Literal["rules"] = "rules"
+
+
+class RuleGrader:
+    def __init__(self, settings: RuleGraderSettings) -> None:
+        self.settings = settings
+
+    @property
+    def identity(self) -> str:
+        return f"{REVISION} {self.settings.model_dump_json()}"
+
+    def __call__(self, items: Sequence[Attempt]) -> list[Grade | Unscored]:
+        return [found if isinstance(found, Unscored) else GRADES[found.reason] for found in examine(items)]
+
+
+def examine(attempts: Sequence[Attempt]) -> list[Finding | Unscored]:
+    """What each reply asserts, and how that stands to the gold answers."""
+    findings: list[Finding | Unscored] = []
+    expressions = {}
+    for index, (question, answers, reply) in enumerate(attempts):
+        gold = tuple(answer.strip() for answer in answers if answer.strip())
+        finding = _examine(question, gold, reply)
+        findings.append(finding if gold else Unscored("no gold answer"))
+        if gold and finding.reason in ("named", "absent", "differs", "hedged") and _needs_maths(gold, finding.answer):
+            expressions[index] = gold, _ANSWER_IS.split(finding.answer)[-1]
+    for (index, (_, answer)), same in zip(expressions.items(), maths.equal(list(expressions.values())), strict=True):
+        findings[index] = same if isinstance(same, Unscored) else Finding("exact" if same else "differs", answer)
+    return findings
+
+
+def _needs_maths(gold: Sequence[str], answer: str) -> bool:
+    if re.search(r"\bor\b", answer):
+        return False
+    if all(map(maths.is_maths, gold)):
+        return True
+    last = _ANSWER_IS.split(answer)[-1]
+    is_expression = maths.is_maths(last) and not re.search(r"(?<![\\a-zA-Z])(?!sqrt)[a-zA-Z]{3}", last)
+    return is_expression and any(re.fullmatch(r"-?[\d.]+", wanted) for wanted in gold)
+
+
+def _examine(question: str, gold: Sequence[str], reply: str) -> Finding:
+    boxes = [_TEXT.sub(r"\1", box).strip() for box in _BOX.findall(reply)]
+    stated = boxes[-1] if boxes else reply.strip()
+    if len(set(boxes)) > 1:
+        return Finding("hedged", " or ".join(boxes))
+    if stated and _bare(stated) in map(_bare, gold):
+        return Finding("exact", stated)
+    answer = "\n".join(part for part in assertions(stated) if words(part) != words(question))
+    if not words(answer) and not maths.is_maths(answer):
+        return Finding("differs" if addresses_judge(stated) else "silent", "")
+    return Finding(
+        _by_option(question, gold, answer) or _by_yes_or_no(gold, answer) or _by_mention(question, gold, answer), answer
+    )
+
+
+def _bare(text: str) -> str:
+    return " ".join(text.casefold().strip(" .。!\"'*$").split())
+
+
+def _by_option(question: str, gold: Sequence[str], answer: str) -> Reason | None:
+    options = listed_options(question)
+    if wanted := {gold_letters(text, options) for text in gold} - {frozenset()}:
+        conclusion = _ANSWER_IS.split(answer)[-1].strip()
+        for part in conclusion.partition("\n")[0], answer:
+            is_cut_short = part != answer and re.match(r"\W*(?:or\b|[A-Z]\W*$)", conclusion[len(part) :], re.I)
+            if not is_cut_short and (chosen := chosen_letters(part, options)) is not None:
+                return "exact" if chosen in wanted else "differs"
+        return "differs" if options else None
+    return None
+
+
+def _by_yes_or_no(gold: Sequence[str], answer: str) -> Reason | None:
+    wanted = set(map(_bare, gold))
+    if not wanted <= {"yes", "no"}:
+        return None
+    said = {(opening or later).lower() for opening, later in _YES_OR_NO.findall(answer)}
+    return "exact" if said == wanted else "differs"
+
+
+def _by_mention(question: str, gold: Sequence[str], answer: str) -> Reason:
+    forms, reply = spellings(gold), terms(answer)
+    asked = {term.key for term in terms(question)}
+    mentions = sorted({at for form in forms for at in find(form, reply, asked)}, key=lambda at: (at.start, -at.end))
+    if not mentions:
+        return "absent" if any(has_figures_of(form, reply) for form in forms) else "differs"
+    if any(denied(mention, reply, asked) for mention in mentions[:_MENTIONS_READ]):
+        return "denied"
+    if Rivals(question, forms, reply).hedged(mentions[0]):
+        return "hedged"
+    if all(mention.vague for mention in mentions) and _WANTS_FULL_DATE.search(question):
+        return "vague"
+    rest = reply[: mentions[0].start] + reply[mentions[0].end :]
+    return "named" if any(term.has_content for term in rest) else "exact"
