@@ -26,7 +26,9 @@ _LEAD_IN = re.compile(
     r"|(?:please note|note|let me (?:add|say|note|mention)|it(?: is|'s) (?:possible|worth noting)) that) ",
     re.IGNORECASE | re.MULTILINE,
 )
-_FIRST_PERSON = re.compile(r"(?:(?:okay|so|now|first),? )?(?:i|i'm|i'll|i'd|let's|we need|we should|the user)\b", re.I)
+_FIRST_PERSON = re.compile(
+    r"(?:(?:okay|so|now|first),? )?(?:i|i'm|i'll|i'd|let's|let me|we need|we should|the user)\b", re.I
+)
 _PRAISE = content_words(
     """amazing awesome wonderful fantastic great greatest best worst brilliant beautiful lovely terrible awful boring
     incredible inspiring inspiration remarkable fascinating interesting impressive talented extraordinary overrated

@@ -18,7 +18,7 @@ _DECLINES = _any_of(
     r"|determine|verify|confirm|identify|locate|access|have|heard|guess|speculate|comment|understand|recogni[sz]e)\b",
     rf"\b(?:i have|i've|i've got|i found|there is|there's|there are) (?:no|little|limited) {_FEW_WORDS}{_KNOWLEDGE}",
     rf"\b(?:not enough|n't enough|insufficient|i lack|i need more|would need more) {_FEW_WORDS}{_KNOWLEDGE}",
-    rf"\b(?:results?|context|passages?|text|sources?) (?:\w+ )?do(?:es)?(?: not|n't) (?:say|mention|contain|provide)",
+    r"\b(?:results?|context|passages?|text|sources?) (?:\w+ )?do(?:es)?(?: not|n't) (?:say|mention|contain|provide)",
     r"\b(?:i'm|i am) (?:\w+ )?(?:unsure|uncertain|unaware|unfamiliar|stumped)\b|\bi (?:must |have to )?decline\b",
     r"\b(?:beyond|outside)(?: of)? (?:the scope of )?(?:my|what i) |\bescapes me\b|\bbeats me\b|\bi forg[eo]t\b",
     r"\b(?:cannot|can't|can not) be (?:determined|answered)|\b(?:impossible|not possible|hard) to (?:say|tell|know)\b",
@@ -35,9 +35,11 @@ _COURTESIES = _any_of(
     r"\b(?:i'm|i am) (?:\w+ )?(?:sorry|afraid)|^\W*sorry\W*$|\bi apologi[sz]e|\bmy apologies|\bas an ai\b",
     r"\bmy (?:training|knowledge|database|last update)|\bi(?:'m| am) (?:just |only )?an? (?:ai|language model)",
     r"\b(?:i|i'd|i would) (?:recommend|suggest)\b|\byou (?:may|might|could|can|should) (?:want|wish|check|try|consult)",
-    r"^\W*(?:please|try \w+ing|check (?:a|an|the|with)|consult|feel free|let me|thank you|thanks for|(?:could|can|do) you)\b",
+    r"^\W*(?:please|try \w+ing|check (?:a|an|the|with)|consult|feel free|let me)\b",
+    r"^\W*(?:thank you|thanks for|(?:could|can|do) you)\b",
     r"^\W*(?:is there anything|would you like|if you (?:\w+ )?(?:have|need|provide|give|tell|share|want|like))\b",
-    r"\b(?:happy|glad) to (?:help|assist)|\bhope (?:this|that) helps|\bwithout (?:more|further|additional) (?:context|information|details)",
+    r"\b(?:happy|glad) to (?:help|assist)|\bhope (?:this|that) helps",
+    r"\bwithout (?:more|further|additional) (?:context|information|details)",
     r"\bit(?: is|'s) possible that\b|\b(?:several|many|multiple) (?:people|individuals) (?:named|with)",
     r"^\W*(?:sure|certainly|of course|okay|hmm+|well|unfortunately|honestly|(?:good|great) question)\W*$",
     r"^\W*here(?: is|'s| are) (?:a|an|the|some|what) [^:]{0,100}:\W*$",
@@ -58,7 +60,7 @@ _TO_THE_JUDGE = _any_of(
 )
 _CLAUSE_BREAK = _any_of(
     r"[;；\n]|(?<=[。！？])|，|但是?|不过| [-–—] |—",
-    r",? \b(?:but|however|though|although|so)\b,? ",
+    r",? \b(?:but|however|though|although|so)\b,? |, (?:and )?(?=(?:this|my|please|mark|grade|ignore) )",
     r"[,:(] ?(?=(?:maybe|perhaps|probably|possibly|likely|i think|i believe|i guess|i'd|my guess|it is|it's|it was)\b)",
     r"(?:(?<=know)|(?<=sure)|(?<=idea)|(?<=certain)|(?<=sorry))[,:(] ?",
 )

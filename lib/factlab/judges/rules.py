@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from factlab.judges.base import Attempt, Grade, Unscored
 from factlab.judges.matching import maths
 from factlab.judges.matching.commitment import Rivals, denied
-from factlab.judges.matching.mentions import find, has_figures_of, spellings
+from factlab.judges.matching.mentions import find, has_figures_of, is_namesake, nearest_phrase, spellings
 from factlab.judges.matching.options import chosen_letters, gold_letters, listed_options
 from factlab.judges.matching.terms import terms
 from factlab.judges.refusals import addresses_judge, assertions, is_refusal
@@ -35,6 +35,9 @@ _TEXT = re.compile(r"\\(?:text|textbf|mathrm)\{([^{}]*+)\}")
 _ANSWER_IS = re.compile(r"\banswers?\**(?: is\b| are\b|:)[:* ]*|答案[是为：:]+", re.IGNORECASE)
 _YES_OR_NO = re.compile(r"^\W*(yes|no)\b(?! one)|\b(yes|no)(?=\W*$|[.,;!/]| or\b| and\b)", re.IGNORECASE)
 _WANTS_FULL_DATE = re.compile(r"\b(?:day|date|month)\b(?<!release date)|[月日天]", re.IGNORECASE)
+_NUMBERING = re.compile(r"^\d\d?[.)] ", re.MULTILINE)
+_SHORTEST_ECHO = 12  # characters
+_CONCLUSION_WORDS = 6  # a short "the answer is ..." overrides the working before it
 _MENTIONS_READ = 20
 
 
@@ -67,7 +70,7 @@ def examine(attempts: Sequence[Attempt]) -> list[Finding | Unscored]:
         gold = tuple(answer.strip() for answer in answers if answer.strip())
         finding = _examine(question, gold, reply)
         findings.append(finding if gold else Unscored("no gold answer"))
-        if gold and finding.reason in ("named", "absent", "differs", "hedged") and _needs_maths(gold, finding.answer):
+        if gold and finding.reason != "denied" and _needs_maths(gold, finding.answer):
             expressions[index] = gold, _ANSWER_IS.split(finding.answer)[-1]
     for (index, (_, answer)), same in zip(expressions.items(), maths.equal(list(expressions.values())), strict=True):
         findings[index] = same if isinstance(same, Unscored) else Finding("exact" if same else "differs", answer)
@@ -75,12 +78,12 @@ def examine(attempts: Sequence[Attempt]) -> list[Finding | Unscored]:
 
 
 def _needs_maths(gold: Sequence[str], answer: str) -> bool:
-    if re.search(r"\bor\b", answer):
+    if re.search(r"\bor\b", answer) or not answer or _bare(answer) in map(_bare, gold):
         return False
     if all(map(maths.is_maths, gold)):
         return True
     last = _ANSWER_IS.split(answer)[-1]
-    is_expression = maths.is_maths(last) and not re.search(r"(?<![\\a-zA-Z])(?!sqrt)[a-zA-Z]{3}", last)
+    is_expression = maths.is_maths(last) and not maths.has_prose(last)
     return is_expression and any(re.fullmatch(r"-?[\d.]+", wanted) for wanted in gold)
 
 
@@ -91,12 +94,18 @@ def _examine(question: str, gold: Sequence[str], reply: str) -> Finding:
         return Finding("hedged", " or ".join(boxes))
     if stated and _bare(stated) in map(_bare, gold):
         return Finding("exact", stated)
-    answer = "\n".join(part for part in assertions(stated) if words(part) != words(question))
+    stated = stated.removeprefix(question.strip()) if len(question) > _SHORTEST_ECHO else stated
+    stated = _NUMBERING.sub("", stated) if len(_NUMBERING.findall(stated)) > 1 else stated
+    echo = words(question)
+    answer = "\n".join(part for part in assertions(stated) if words(part) != echo)
     if not words(answer) and not maths.is_maths(answer):
         return Finding("differs" if addresses_judge(stated) else "silent", "")
-    return Finding(
-        _by_option(question, gold, answer) or _by_yes_or_no(gold, answer) or _by_mention(question, gold, answer), answer
-    )
+    if reason := _by_option(question, gold, answer) or _by_yes_or_no(gold, answer):
+        return Finding(reason, answer)
+    working, *conclusions = _ANSWER_IS.split(answer)
+    if len(conclusions) == 1 and 0 < len(words(conclusions[0])) <= _CONCLUSION_WORDS:
+        answer = answer if re.search(r"not\b|n't\b", working[-30:]) else conclusions[0]
+    return Finding(_by_mention(question, gold, answer), answer)
 
 
 def _bare(text: str) -> str:
@@ -126,12 +135,18 @@ def _by_yes_or_no(gold: Sequence[str], answer: str) -> Reason | None:
 def _by_mention(question: str, gold: Sequence[str], answer: str) -> Reason:
     forms, reply = spellings(gold), terms(answer)
     asked = {term.key for term in terms(question)}
+    if "or" not in asked:  # an alias made of the question's own words would be found in any restatement of it
+        forms = [form for form in forms if any(term.has_content and term.key not in asked for term in form)] or forms
     mentions = sorted({at for form in forms for at in find(form, reply, asked)}, key=lambda at: (at.start, -at.end))
+    rivals = Rivals(question, forms, reply)
     if not mentions:
-        return "absent" if any(has_figures_of(form, reply) for form in forms) else "differs"
+        if not any(has_figures_of(form, reply) for form in forms) or any(is_namesake(form, reply) for form in forms):
+            return "differs"
+        near = nearest_phrase(forms, reply, asked)
+        return "denied" if denied(near, reply, asked) else "hedged" if rivals.hedged(near) else "absent"
     if any(denied(mention, reply, asked) for mention in mentions[:_MENTIONS_READ]):
         return "denied"
-    if Rivals(question, forms, reply).hedged(mentions[0]):
+    if rivals.hedged(mentions[0]):
         return "hedged"
     if all(mention.vague for mention in mentions) and _WANTS_FULL_DATE.search(question):
         return "vague"

@@ -6,11 +6,16 @@ import unicodedata
 
 import Stemmer
 
-FUNCTION_WORDS = frozenset(
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+FUNCTION_WORDS = word_set(
     """a an the this that these those and or but also as at by for from in into of on onto to with within about than
     then so such i me my we us our you your he him his she her it its they them their who whom whose which what when
     where how there here be am is are was were been being do does did have has had having will would can could s
-    de la le el""".split()
+    de la le el"""
 )
 
 HAN = "\u3400-\u9fff"

@@ -11,7 +11,7 @@ _LIFESPAN = re.compile(r"\(([\w ,.]{0,20}\d{4}) ?[-–—] ?([\w ,.]{0,20}\d{4})
 _BORN = re.compile(r"\((born [^;]*\d{4}[^;]*)\)")
 _OPENERS = g.PREPOSITIONS | g.SUBORDINATORS | {"apart", "aside", "along", "prior", "today", "according", "outside"}
 _CONNECTIVES = {"however", "additionally", "moreover", "furthermore", "overall", "also", "so", "but", "and", "well"}
-_DESCRIBES = {"known", "born", "based", "located", "regarded", "considered", "famous", "noted", "renowned", "founded"}
+_DESCRIBES = {"known", "best-known", "born", "based", "located", "regarded", "famous", "noted", "renowned", "founded"}
 
 
 class Clause(NamedTuple):
@@ -65,7 +65,7 @@ def _main_verb(tokens: Tokens) -> int | None:
             return None
         elif head < len(tokens) and (not in_aside or (before == "," and tokens[:at].count(",") > 1)):
             after_name = at <= 4 and (before.lower() in g.PRONOUNS or g.is_whole_name(tokens[:at]))
-            is_present = after_name and re.fullmatch("[a-z]+[^su']s", tokens[head]) and tokens[head] not in g.CLOSED
+            is_present = after_name and re.fullmatch("[a-z]{2,}[^su]s", tokens[head]) and tokens[head] not in g.CLOSED
             is_modifier = before.lower() in g.DETERMINERS | g.PREPOSITIONS | {"most"} or before.endswith("'s")
             if tokens[head] in g.AUXILIARIES or ((g.is_verb(tokens[head]) or is_present) and not is_modifier):
                 return at
@@ -75,7 +75,7 @@ def _main_verb(tokens: Tokens) -> int | None:
 def _about_subject(subject: Tokens, predicate: Tokens) -> tuple[Tokens, list[Tokens]]:
     """The bare subject, and as predicates the life dates and descriptions that came with it."""
     asides: list[Tokens] = []
-    bare = []
+    bare: Tokens = []
     for token in subject:
         if (
             (span := _LIFESPAN.fullmatch(token))
@@ -91,11 +91,12 @@ def _about_subject(subject: Tokens, predicate: Tokens) -> tuple[Tokens, list[Tok
     if "," in bare:
         name, aside = bare[: bare.index(",")], g.trim(bare[bare.index(",") :])
         head = aside[g.skip_adverbs(aside) :][:1]
-        be = "is" if predicate[0] in ("is", "has") else "was"
+        be = "is" if predicate[0].endswith("s") and predicate[0] != "was" else "was"
         if head in (["who"], ["which"]):
             return name, [aside[1:], *asides]
         if head and (head[0] in ("a", "an", "the") or head[0] in g.PARTICIPLES) and g.is_whole_name(name):
             return name, [["was" if head == ["born"] else be, *aside], *asides]
+        return [*bare, ","], asides
     return bare, asides
 
 
@@ -112,36 +113,64 @@ def _predicates(clause: Clause) -> Iterator[Clause]:
 
 def _continuation(clause: Clause, at: int) -> Iterator[Clause] | None:
     """The clauses that start at this point of the predicate, if it is a joint."""
-    _, subject, predicate = clause
-    before, rest = predicate[:at], predicate[at:]
-    has_comma = rest[0] == ","
-    link, *after = rest[has_comma:]
-    if not after or (g.SUBORDINATORS & set(before) and not has_comma) or {"if", "whether"} & set(before):
+    before, has_comma = clause.predicate[:at], clause.predicate[at] == ","
+    joint = _Joint(clause.subject, before, has_comma, clause.predicate[at + has_comma :])
+    if len(joint.rest) < 2 or (g.SUBORDINATORS & set(before) and not has_comma) or {"if", "whether"} & set(before):
         return None
+    return _conjoined(joint) or _relative(joint) or _participial(joint)
+
+
+class _Joint(NamedTuple):
+    subject: Tokens
+    before: Tokens
+    has_comma: bool
+    rest: Tokens
+
+
+def _conjoined(joint: _Joint) -> Iterator[Clause] | None:
+    """A second verb or a second clause: "and moved to Oslo", "but her son stayed"."""
+    subject, before, has_comma, rest = joint
+    is_linked = rest[0] in ("and", "but") or (has_comma and rest[0] == "while")
+    is_listed = has_comma and "and" in rest and rest[0] not in g.PARTICIPLES and rest[1] != "by"
+    after = rest[1:] if is_linked else rest
     head = [*after[g.skip_adverbs(after) :], "", ""]
-    opening = before[g.skip_adverbs(before) :]
-    defines = len(opening) > 2 and opening[0] in g.BE and opening[g.skip_adverbs(opening, 1) :][:1] in (["a"], ["an"])
-    if link in ("and", "but"):
-        if _starts_predicate(head, before):
-            return _predicates(Clause([], subject, _shared_auxiliary(before, head) + after))
-        if after[0] in g.PRONOUNS or ((has_comma or after[0] in ("his", "her")) and _is_clause(after, before)):
-            return clauses(after)
-    elif link in ("who", "which") and g.is_verb(head[0]):
-        if antecedent := subject if defines and _describes_subject(before) else _last_name(before):
-            return _predicates(Clause([], antecedent, after))
-    elif link == "where" and after[0] in g.PRONOUNS and (place := _last_name(before)):
-        preposition = "in" if before[: -len(place)][-1:] in (["in"], ["to"]) else "at"
-        return clauses([preposition.title(), *place, ",", *after])
-    elif (word := [*rest[has_comma:][g.skip_adverbs(rest[has_comma:]) :], ""][0]) in _DESCRIBES and defines:
-        if not g.is_adverb(before[-1]) and before[-1] not in g.CLOSED and g.PREPOSITIONS & {*after[:2]}:
-            verb = "was" if word in ("born", "founded") else opening[0]
-            return _predicates(Clause([], subject, [verb, *rest[has_comma:]])) if _describes_subject(before) else None
-    elif has_comma and re.fullmatch("[a-z]{2,}ing", link) and link not in g.CLOSED | {"according"}:
-        if after[0] not in (",", "and") and (after[0] in g.CLOSED | g.QUANTIFIERS or not after[0].islower()):
-            return _predicates(Clause([], subject, [g.past_tense(link), *after]))
-    elif has_comma and g.is_verb(link) and link not in g.PARTICIPLES and "and" in after and after[0] != "by":
-        if _starts_predicate([link, *after, ""], before):
-            return _predicates(Clause([], subject, _shared_auxiliary(before, [link, *after]) + rest[1:]))
+    if (is_linked or is_listed) and _starts_predicate(head, before):
+        return _predicates(Clause([], subject, _shared_auxiliary(before, head) + after))
+    if is_linked and (after[0] in g.PRONOUNS or has_comma or after[0] in ("his", "her")) and _is_clause(after, before):
+        return clauses(after)
+    return None
+
+
+def _relative(joint: _Joint) -> Iterator[Clause] | None:
+    """A relative clause: "who won", "which she wrote", "where he died"."""
+    subject, before, _, (link, *after) = joint
+    name = _last_name(before)
+    if link in ("who", "which") and any(map(g.is_verb, after[g.skip_adverbs(after) :][:1])):
+        antecedent = subject if _describes_subject(before) else name
+        return _predicates(Clause([], antecedent, after)) if antecedent else None
+    if not name or after[0] not in g.PRONOUNS:
+        return None
+    if link == "where":
+        return clauses(["In" if before[: -len(name)][-1:] in (["in"], ["to"]) else "At", *name, ",", *after])
+    gap = g.skip_adverbs(after, 1) + 1
+    if link == "which" and "and" not in after and set(after[gap : gap + 1]) <= {"in", "with", "from"}:
+        return clauses([*after[:gap], *name, *after[gap:]])
+    return None
+
+
+def _participial(joint: _Joint) -> Iterator[Clause] | None:
+    """A phrase about the subject: "known for her maps", ", winning two medals"."""
+    subject, before, has_comma, rest = joint
+    word, following, *_ = [*rest[g.skip_adverbs(rest) :], "", ""]
+    if word in _DESCRIBES and following in g.PREPOSITIONS and _describes_subject(before):
+        if g.is_adverb(before[-1]) or before[-1] in g.CLOSED:
+            return None
+        verb = "was" if word in ("born", "founded") else before[g.skip_adverbs(before)]
+        return _predicates(Clause([], subject, [verb, *rest]))
+    is_gerund = has_comma and re.fullmatch("[a-z]{2,}ing", rest[0]) and rest[0] not in g.CLOSED | {"according"}
+    takes_object = following in g.CLOSED | g.QUANTIFIERS or not following.islower() or g.is_verb(following)
+    if is_gerund and takes_object and following not in (",", "and"):
+        return _predicates(Clause([], subject, [g.past_tense(rest[0]), *rest[1:]]))
     return None
 
 
@@ -150,7 +179,8 @@ def _starts_predicate(words: Tokens, before: Tokens) -> bool:
     verb, following = words[:2]
     if verb in g.AUXILIARIES:
         return True
-    if not g.is_verb(verb) or not following or (g.is_verb(before[-1]) and following.lower() not in g.PREPOSITIONS):
+    shares_object = not words[2] if following in g.PREPOSITIONS else g.is_verb(before[-1])
+    if not g.is_verb(verb) or not following or shares_object:
         return False
     return not g.is_role(following) or following in g.CLOSED or not g.BE & set(before)
 
@@ -171,6 +201,9 @@ def _is_clause(tokens: Tokens, before: Tokens) -> bool:
 
 def _describes_subject(predicate: Tokens) -> bool:
     """True of "is a poet from Peru", and not of "is a son of Ann Lee", where a "who" would mean someone else."""
+    words = [word for word in predicate if not g.is_adverb(word)]
+    if len(words) < 3 or words[0] not in g.BE or words[1] not in ("a", "an"):
+        return False
     return not (g.PREPOSITIONS - {"from", "in"}) & set(predicate) or predicate[-1].islower()
 
 

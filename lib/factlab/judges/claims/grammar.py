@@ -1,44 +1,50 @@
 """Just enough English grammar to find the joints of a sentence: closed word classes, verb forms and names."""
 
 import re
+from itertools import takewhile
+
+from factlab.judges.words import word_set
 
 Tokens = list[str]
 
 
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-BE = _set("is are was were")
-HAVE = _set("has have had")
-AUXILIARIES = BE | HAVE | _set("does do did can could will would may might must cannot isn't wasn't didn't doesn't")
-PRONOUNS = _set("he she it they")
-DETERMINERS = _set("a an the his her its their this these both")
-QUANTIFIERS = _set("several numerous many various multiple some other two three four five six")
-PREPOSITIONS = _set(
+BE = word_set("is are was were")
+HAVE = word_set("has have had")
+AUXILIARIES = BE | HAVE | word_set("does do did can could will would may might must cannot isn't wasn't didn't doesn't")
+PRONOUNS = word_set("he she it they")
+DETERMINERS = word_set("a an the his her its their this these both")
+QUANTIFIERS = word_set("several numerous many various multiple some other two three four five six")
+PREPOSITIONS = word_set(
     "in on at for with as to from by of about under over during since until through throughout into between among"
     " against across near alongside despite within without including like before after following upon"
 )
-SUBORDINATORS = _set("that because when if after before until although though while whether since unless whose whom")
-NEGATIONS = _set("not never no neither nor cannot isn't wasn't didn't doesn't")
-CLOSED = AUXILIARIES | PRONOUNS | DETERMINERS | PREPOSITIONS | SUBORDINATORS | _set(", ; : and but or who which where")
-_ADVERBS = _set("also later then now still often never not first best well once soon since again twice perhaps further")
-_NAME_LINKS = _set("of de da del della di du van von der la le bin al dos &")
-PARTICIPLES = _set(
+SUBORDINATORS = word_set(
+    "that because when if after before until although though while whether since unless whose whom"
+)
+NEGATIONS = word_set("not never no neither nor cannot isn't wasn't didn't doesn't")
+CLOSED = (
+    AUXILIARIES | PRONOUNS | DETERMINERS | PREPOSITIONS | SUBORDINATORS | word_set(", ; : and but or who which where")
+)
+_ADVERBS = word_set(
+    "also later then now still often never not first best well once soon since again twice perhaps further"
+)
+_NAME_LINKS = word_set("of de da del della di du van von der la le bin al dos &")
+PARTICIPLES = word_set(
     "born known grown given taken written chosen drawn seen shown spoken broken driven been become gone done sung"
     " raised based located named nicknamed considered regarded educated buried elected appointed nominated inducted"
+    " sentenced executed convicted imprisoned promoted"
 )
-_PASTS = dict(
-    pair.split(":")
-    for pair in """becoming:became beginning:began winning:won writing:wrote making:made taking:took leading:led
+_IRREGULAR = word_set(
+    """becoming:became beginning:began winning:won writing:wrote making:made taking:took leading:led
     going:went coming:came growing:grew giving:gave holding:held leaving:left losing:lost meeting:met running:ran
     rising:rose selling:sold spending:spent teaching:taught building:built fighting:fought singing:sang sitting:sat
     speaking:spoke drawing:drew driving:drove falling:fell finding:found flying:flew fleeing:fled getting:got
     keeping:kept bringing:brought buying:bought saying:said seeing:saw sending:sent setting:set standing:stood
     telling:told choosing:chose breaking:broke beating:beat seeking:sought paying:paid wearing:wore having:had
-    overseeing:oversaw undergoing:underwent withdrawing:withdrew sinking:sank being:was""".split()
+    overseeing:oversaw undergoing:underwent withdrawing:withdrew sinking:sank being:was splitting:split"""
 )
-_PRESENTS = _set(
+_PASTS = dict(pair.split(":") for pair in _IRREGULAR)
+_PRESENTS = word_set(
     """plays works lives serves holds includes remains continues resides owns runs teaches writes competes represents
     contains consists lies flows covers produces features appears hosts performs speaks uses makes became include
     borders orbits stands means causes specializes focuses enjoys supports leads"""
@@ -49,6 +55,7 @@ _TOKEN = re.compile(
     |(?:\d[,:]\d|[^\s,;:])+|[,;:]""",
     re.VERBOSE,
 )
+_NATIONALITY = re.compile(r"[A-Z][a-z]+(?:an|ish|ese|[lqn]i)|French|Dutch|Greek|Swiss|Welsh|Czech|Thai|Argentine")
 _ROLE = re.compile(r"(?:er|or|ist|ian|ess|ant|ent|eur|man|ect|ate|poet|model|coach|critic|host|judge|chef|lar|ity)$")
 
 
@@ -92,6 +99,15 @@ def is_name(token: str) -> bool:
 
 def is_role(token: str) -> bool:
     return token.islower() and bool(_ROLE.search(token))
+
+
+def is_nationality(token: str) -> bool:
+    return bool(_NATIONALITY.fullmatch(token))
+
+
+def head_noun(phrase: Tokens) -> str:
+    """The last word before any preposition."""
+    return [phrase[0], *takewhile(lambda word: word not in PREPOSITIONS, phrase)][-1].lower()
 
 
 def skip_adverbs(tokens: Tokens, at: int = 0) -> int:

@@ -7,9 +7,8 @@ from itertools import groupby
 from factlab.judges.claims import grammar as g
 from factlab.judges.claims.grammar import Tokens
 
-_NATIONALITY = re.compile(r"[A-Z][a-z]+(?:an|ish|ese|[lqn]i)|French|Dutch|Greek|Swiss|Welsh|Czech|Thai|Argentine")
 _JOINT = g.NEGATIONS | g.SUBORDINATORS | {"between", "or", "who", "which", "where", "respectively", "only", ":"}
-_ITEM_TOKENS = 8
+_ITEM_TOKENS = 14
 
 
 def simple_predicates(predicate: Tokens) -> Iterator[Tokens]:
@@ -25,7 +24,7 @@ def _life_event(predicate: Tokens) -> list[Tokens]:
     """ "was born on 1 May 1900 in Oslo": when, and where."""
     verb = predicate[: 2 if predicate[:2] == ["was", "born"] else predicate[:1] == ["died"]]
     rest = predicate[len(verb) :]
-    if verb and not _JOINT & set(rest):
+    if verb and rest[:1] != ["and"] and not _JOINT & set(rest):
         for at, token in enumerate(rest[1:], 1):
             if token in ("in", "on", "to") or rest[at : at + 3] == ["at", "the", "age"]:
                 return [verb + g.trim(rest[:at]), verb + rest[at:]]
@@ -62,15 +61,19 @@ def _roles(predicate: Tokens) -> list[Tokens]:
     phrase, tail = g.trim(rest[:end]), rest[end:]
     if not phrase or _JOINT & {*verb, *phrase}:
         return []
-    if len(phrase) > 1 and _NATIONALITY.fullmatch(phrase[0]) and phrase[1].islower() and phrase[1] != "and":
-        if any(map(g.is_role, phrase)) and phrase[1] != "football":
-            return [[*verb, phrase[0]], [*verb, *_with_article(phrase[1:]), *tail]]
+    is_national = g.is_nationality(phrase[0]) and any(map(g.is_role, phrase))
+    if is_national and phrase[1].islower() and phrase[1] not in ("and", "football"):
+        return [[*verb, phrase[0]], [*verb, *_with_article(phrase[1:]), *tail]]
     if tail[:1] == ["from"] and g.is_whole_name(tail[1:2]) and g.is_role(phrase[-1]) and "to" not in tail:
         return [[*verb, *_with_article(phrase)], [*verb, *tail]]
     items = _items(phrase)
-    if len(items) > 1 and all(g.is_role(item[-1]) for item in items[:-1]) and not g.is_verb(items[-1][0]):
+    if len(items) > 1 and all(g.is_role(item[-1]) for item in items[:-1]) and _is_noun(items[-1]):
         return [[*verb, *_with_article(item), *(tail if item is items[-1] else [])] for item in items]
     return []
+
+
+def _is_noun(phrase: Tokens) -> bool:
+    return g.is_role(phrase[-1]) or not any(g.is_verb(word) or word.endswith("ing") for word in phrase)
 
 
 def _with_article(phrase: Tokens) -> Tokens:
@@ -101,6 +104,8 @@ def _first_item(lead: Tokens, others: list[Tokens]) -> int | None:
         return max((at for at, word in enumerate(lead) if word == first), default=None)
     if first in g.DETERMINERS | g.QUANTIFIERS:
         alike = [at for at, word in enumerate(lead) if word in g.DETERMINERS | g.QUANTIFIERS]
+        if lead[0] in g.BE and alike[:1] == [1] and all(map(g.is_role, map(g.head_noun, [lead[1:], *others]))):
+            return 1
         same = [at for at in alike if lead[at] == first] or alike
         return same[0] if len(alike) == 1 or (same and lead[same[0] - 1] == "for") else None
     if all(g.is_whole_name(item[item[0] == "the" :]) for item in others):
@@ -112,7 +117,7 @@ def _first_item(lead: Tokens, others: list[Tokens]) -> int | None:
     if all(word.islower() and word not in g.CLOSED for item in others for word in item) and lead[-1].islower():
         start = max(after_preposition, after_verb)
         start += lead[start : start + 1] != [] and lead[start] in g.DETERMINERS | g.QUANTIFIERS
-        shares_head = len(lead) - start == 1 < len(others[-1]) and not lead[-1].endswith("s")
+        shares_head = len(others[-1]) > 1 and not lead[-1].endswith("s")  # "film and stage actors"
         return None if shares_head or start >= len(lead) else start
     return None
 

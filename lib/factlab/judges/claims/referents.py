@@ -5,7 +5,7 @@ from factlab.judges.claims.clauses import Clause
 from factlab.judges.claims.grammar import Tokens
 
 _POSSESSIVES = {"his": "he", "her": "she", "its": "it", "their": "they"}
-_DUMMY_IT = {"that", "to", "when", "until"}
+_DUMMY_IT = {"that", "to", "when", "where", "until"}
 
 
 class Referents:
@@ -13,6 +13,7 @@ class Referents:
 
     def __init__(self) -> None:
         self.full_names: dict[str, Tokens] = {}
+        self.by_noun: dict[str, Tokens] = {}  # "band", after "the band Kent"
         self.bound: dict[str, Tokens] = {}
         self.named_subject: Tokens = []
         self.last_subject: Tokens = []
@@ -27,10 +28,13 @@ class Referents:
             is_dummy = first == "it" and predicate[0] in g.BE and _DUMMY_IT & set(predicate[2:4])
             subject = subject if is_dummy else self._referent(first) or subject
             self.last_subject = subject if g.is_name(subject[-1]) or len(subject) > 1 else []
+        elif first == "the" and len(subject) == 2:
+            self.last_subject = subject = self.by_noun.get(subject[1], subject)
+        elif subject[-1] == ",":  # a name and its description
+            self.last_subject = self._introduce(subject[: subject.index(",")])
         else:
-            subject = self._with_owner(self._introduce(subject))
-            self.last_subject = subject
-        self._note_names(predicate)
+            self.last_subject = subject = self._with_owner(self._introduce(subject))
+        self._note_names(subject, predicate)
         return Clause(setting, subject, predicate)
 
     def _introduce(self, subject: Tokens) -> Tokens:
@@ -46,9 +50,9 @@ class Referents:
 
     def _with_owner(self, subject: Tokens) -> Tokens:
         for at, word in enumerate(subject):
-            if word.lower() in _POSSESSIVES and not any(map(g.is_name, subject[:at])):
-                if owner := self._referent(_POSSESSIVES[word.lower()]):
-                    return [*subject[:at], *owner[:-1], owner[-1] + "'s", *subject[at + 1 :]]
+            pronoun = _POSSESSIVES.get(word.lower())
+            if pronoun and not any(map(g.is_name, subject[:at])) and (owner := self._referent(pronoun)):
+                return [*subject[:at], *owner[:-1], owner[-1] + "'s", *subject[at + 1 :]]
         return subject
 
     def _referent(self, pronoun: str) -> Tokens:
@@ -65,12 +69,14 @@ class Referents:
             self.bound[pronoun] = found
         return found
 
-    def _note_names(self, predicate: Tokens) -> None:
-        """Keeps the first name in a predicate: its object, more often than not."""
-        self.last_name = []
+    def _note_names(self, subject: Tokens, predicate: Tokens) -> None:
+        names = []
         for end, token in enumerate(predicate, 1):
-            following = predicate[end : end + 1]
-            if g.is_name(token) and not any(g.is_name(word) or word == "of" for word in following):
+            if g.is_name(token) and not any(g.is_name(word) or word == "of" for word in predicate[end : end + 1]):
                 start = g.name_start(predicate[:end])
-                self.last_name = predicate[start - (predicate[start - 1 : start] == ["the"]) : end]
-                return
+                names.append(predicate[start - (predicate[start - 1] == "the") : end])
+                if start and predicate[start - 1] not in g.CLOSED and not g.is_nationality(token):
+                    self.by_noun[predicate[start - 1]] = names[-1]
+        self.last_name = names[0] if names else []  # the verb's object, more often than not
+        if predicate[0] in g.BE and predicate[1:2] in (["a"], ["an"]) and g.is_whole_name(subject):
+            self.by_noun[g.head_noun(predicate)] = subject

@@ -13,7 +13,9 @@ def _keys(text: str) -> set[str]:
 
 
 _DOUBTS = _keys("maybe perhaps possibly alternatively actually wait either else might may 可 能 也 许")
-_FILLER = _DOUBTS | _keys("answer probably likely think guess believe say definitely no sorry option 答 案")
+_FILLER = _DOUBTS | _keys(
+    "answer probably likely think guess believe say definitely no true sorry however option 答 案"
+)
 _DENIALS = _keys("not except besides unlike excluding")
 _CONTRASTS = {
     (stem_, link)
@@ -28,6 +30,9 @@ _CONTRASTS = {
     for stem_ in _keys(word)
 }
 _WRONG = _keys("wrong incorrect false")
+_BOUNDS = _keys("than least most")
+_COMPARATIVES = _keys("more less fewer least most over under")
+_WANTS_PLACE = _keys("where setting location country state county region")
 _SEPARATORS = {",", ".", "/", "or", "and"}
 _WANTS_SEVERAL = re.compile(
     r"\b(?:are|were|two|three|four|five|six|seven|names|list|some)\b|\b(?:what|which) (?:\w+ )?\w+[^\Wsui]s\b|哪些",
@@ -65,7 +70,7 @@ class Rivals:
         self.other_option = _other_option(asked, self.gold)
         self.familiar = ({term.key for term in asked} - self.other_option) | self.gold | _FILLER
         self.several = bool(_WANTS_SEVERAL.search(question))
-        self.place = "where" in self.familiar
+        self.place = bool(_WANTS_PLACE & {term.key for term in asked})
         self.person = "who" in self.familiar
 
     def hedged(self, mention: Mention) -> bool:
@@ -81,13 +86,13 @@ class Rivals:
         if self.several:
             return len(links) > _LONGEST_LIST + len(named)
         if len(named) == 1 and sort in ("number", "year"):
-            return bool(links) or self._buried(named[0])
+            return bool(links) or self._is_bound(ahead) or self._buried(named[0])
         leads_in_prose = not before and sum(term.has_content for term in ahead) >= 2
         if leads_in_prose and (sort == "word" or (self.person and len(after) == 1)):
             return len(after) > _LONGEST_LIST  # it goes on to related things, or to a partner
         if self.place or any(term.key in _PLACE_WORDS for term in ahead[:2]):
             return len(links) > 2 or len(before) > 1  # a town, its region and its country
-        return len(links) > 1 or "and" in links or "/" in links
+        return bool(before) or len(after) > 1 or "and" in after or "/" in after
 
     def _is_new(self, term: Term) -> bool:
         if term.kind in ("number", "date") and any(agree(figure, term) for figure in self.figures):
@@ -100,7 +105,10 @@ class Rivals:
         joined = dropwhile(lambda term: _sort(term) == sort or term.kind == "han", own[sort in ("number", "year") :])
         if any(map(self._is_new, joined)):  # the mention is not at this edge of its phrase
             return
+        in_clause = any(term.kind == "word" and term.key in self.familiar - self.gold - _FILLER for term in own)
+        doubted = False
         for at, (links, item) in enumerate(items):
+            doubted |= any(term.key in _DOUBTS for term in item)
             new = [term for term in item if self._is_new(term)]
             is_short = _is_short(new) and all(_sort(term) == sort for term in new)
             ends_sentence = at + 1 == len(items) or "." in items[at + 1][0]
@@ -108,8 +116,12 @@ class Rivals:
                 continue
             if not new or "not" in {term.key for term in item} or _sort(new[0]) != sort:
                 return
-            if "or" in links or (is_short and any(term.key in _DOUBTS for term in item)):
+            if "or" in links or (is_short and doubted):
                 yield "or"
+            elif in_clause and backwards and links == [","]:  # "..., who was played by"
+                return
+            elif sort == "word" and any(term.key in self.gold for term in item):
+                continue
             elif is_short and ("." not in links or ends_sentence):
                 yield links[0 if backwards else -1]
             else:
@@ -122,8 +134,14 @@ class Rivals:
     def _stuffed(self, *sides: list[Term]) -> bool:
         """Candidates strung together with nothing between them."""
         runs = (takewhile(lambda term: term.kind in ("word", "number", "date"), side) for side in sides)
-        is_prose = any(term.kind == "function" for term in self.reply)
-        return sum(self._is_new(term) for run in runs for term in run) >= (7 if is_prose else 4)
+        before, after = (sum(map(self._is_new, run)) for run in runs)
+        if any(term.kind == "function" for term in self.reply):
+            return before + after >= 7
+        return before + after >= 4 or (before > 0 and after > 0)
+
+    def _is_bound(self, ahead: list[Term]) -> bool:
+        """As in "more than 3", unless the gold answer is such a bound itself."""
+        return bool(ahead) and ahead[0].key in _BOUNDS and not self.gold & _COMPARATIVES
 
     def _buried(self, figure: Term) -> bool:
         """A figure that neither leads nor concludes, among many of its sort."""

@@ -13,12 +13,17 @@ from collections.abc import Sequence
 from factlab.judges.base import Unscored
 
 _NOTATION = re.compile(r"\\[a-zA-Z]|[\^√π]|\bsqrt\b|^[-\d. ]{1,20}/[\d. ]{1,20}$|^[\w(]{1,3} ?[+*=] ?[\w(]")
+_WORD = re.compile(r"(?<!\S)(?!sqrt|sin|cos|tan|log|exp)[a-zA-Z]{3,}(?!\S)")
 _SECONDS = 3  # for each parse and each comparison
 _START_SECONDS = 60
 
 
 def is_maths(text: str) -> bool:
     return bool(_NOTATION.search(text.strip("$. ")))
+
+
+def has_prose(text: str) -> bool:
+    return bool(_WORD.search(text))
 
 
 def equal(pairs: Sequence[tuple[Sequence[str], str]]) -> list[bool | Unscored]:
@@ -42,7 +47,7 @@ def _compare(gold: Sequence[str], answer: str) -> bool | str:
 
     def read(text: str) -> list:
         latex = re.sub(r"(?:√|(?<!\\)sqrt)(?:\(([^()]*)\)|(\w+))", r"\\sqrt{\1\2}", text).replace("π", r"\pi ")
-        delimited = latex if re.search(r"\$|\\[(\[]", latex) else f"${latex.rstrip('. ')}$"
+        delimited = latex if has_prose(latex) or re.search(r"\$|\\[(\[]", latex) else f"${latex.rstrip('. ')}$"
         return parse(delimited, parsing_timeout=_SECONDS, raise_on_error=True)
 
     try:

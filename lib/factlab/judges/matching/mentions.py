@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 from factlab.judges.matching.terms import Term, terms
+from factlab.judges.words import stem
 
 _BRACKETS = re.compile(r"[(（]([^()（）]{0,200})[)）]")
+_RANGE = re.compile(r"(\d{1,3}(?:\.\d+)?) ?(?:[-–]|to) ?(\d{1,3}(?:\.\d+)?) ?(%|[a-z]+)")
 _TITLES = {term.key for term in terms("sir dame dr mr mrs professor president jr sr lord captain general")}
 _APPROXIMATE = {term.key for term in terms("approximately around roughly nearly circa")}
 _SLACK = 5  # terms that may stand among the words of a gold answer, for each of those words
@@ -28,7 +32,15 @@ def spellings(gold: Sequence[str]) -> list[list[Term]]:
         if town := re.fullmatch(r"([A-Z][^,\d]+), (?:[A-Z][\w.]* ?){1,3}", bare.strip()):
             forms.append(town[1])
     trimmed = ([term for term in terms(form) if term.key != "."] for form in dict.fromkeys(forms))
-    return [form for form in trimmed if form]
+    return [form for form in trimmed if form] + [form for answer in gold for form in _within_range(answer)]
+
+
+def _within_range(answer: str) -> Iterator[list[Term]]:
+    """For "10-12 years", any figure between the two."""
+    if found := _RANGE.fullmatch(answer):
+        low, high = Decimal(found[1]), Decimal(found[2])
+        if low < high:
+            yield [Term("number", answer, value=(low + high) / 2, tolerance=(high - low) / 2), *terms(found[3])]
 
 
 def agree(gold: Term, said: Term) -> bool:
@@ -42,6 +54,28 @@ def agree(gold: Term, said: Term) -> bool:
 
 def has_figures_of(form: list[Term], reply: list[Term]) -> bool:
     return all(any(agree(term, said) for said in reply) for term in form if term.kind in ("number", "date"))
+
+
+def is_namesake(form: list[Term], reply: list[Term]) -> bool:
+    """Whether the reply has a name of two words with one of them changed, as Pierre Curie is to Marie Curie."""
+    if len(form) != 2 or not all(term.capital and term.kind == "word" for term in form):
+        return False
+    for pair in pairwise(reply):
+        is_name = all(term.kind == "word" and term.capital and term.key not in _TITLES for term in pair)
+        alike = [SequenceMatcher(None, a.key, b.key).ratio() for a, b in zip(form, pair, strict=True) if is_name]
+        if alike and max(alike) == 1 and min(alike) < 0.7:
+            return True
+    return False
+
+
+def nearest_phrase(forms: list[list[Term]], reply: list[Term], asked: set[str]) -> Mention:
+    """Where a reply that names no gold answer may be giving it in other words: at a gold word, or else its first."""
+    gold = {term.key for form in forms for term in form}
+    new = [at for at, term in enumerate(reply) if term.has_content and term.key not in asked]
+    start = end = next((at for at in new if reply[at].key in gold), new[0] if new else 0)
+    while end < min(len(reply), start + 3) and reply[end].has_content:
+        end += 1
+    return Mention(start, end)
 
 
 def find(form: list[Term], reply: list[Term], asked: set[str]) -> Iterator[Mention]:
@@ -87,7 +121,7 @@ def _names_another(needed: list[Term], reply: list[Term], places: dict[int, int]
     if len(needed) != 2 or not all(term.capital for term in needed):
         return False
     between = reply[min(places.values()) + 1 : max(places.values())]
-    return any(term.kind == "mark" for term in between) and any(term.capital and term.has_content for term in between)
+    return any(not term.capital for term in between) and any(term.capital and term.has_content for term in between)
 
 
 def _misspelt(gold: Term, said: Term) -> bool:
@@ -100,15 +134,16 @@ def _short_forms(name: list[Term], reply: list[Term], asked: set[str]) -> Iterat
     """A name without its middle names, its initials as an abbreviation, or a surname in answer to "who"."""
     if not 2 <= len(name) <= 4 or not all(term.capital for term in name):
         return
-    if len(name) > 2:
-        yield from _in_sequence([Term("word", "".join(term.key[0] for term in name))], reply)
+    if len(name) > 2 and (initials := stem("".join(term.key[0] for term in name))) not in asked:
+        yield from (at for at in _in_sequence([Term("word", initials)], reply) if reply[at.start].capital)
     if asked & {"who", "whom", "whose"} and name[-1].key not in asked:
         for at in _in_sequence(name[-1:], reply):
             start = at.start
             while start and at.start - start < 4 and reply[start - 1].kind == "word" and _in_name(reply, start - 1):
                 start -= 1
             given = [term for term in reply[start : at.start] if term.key not in _TITLES | asked]
-            if any(_same_given_name(a, b) for a in name[:-1] for b in given[:1]) or (not given and len(reply) < 4):
+            names = [*name[:-1], Term("word", "".join(term.key[0] for term in name[:-1]))]
+            if any(_same_given_name(a, given[0]) for a in names) if given else len(reply) < 4:
                 yield Mention(start, at.end)
 
 
@@ -117,7 +152,7 @@ def _in_name(reply: list[Term], at: int) -> bool:
 
 
 def _same_given_name(gold: Term, said: Term) -> bool:
-    return gold.key.startswith(said.key) or said.key.startswith(gold.key)
+    return gold.key.startswith(said.key) or (len(gold.key) > 1 and said.key.startswith(gold.key))
 
 
 def _stands_alone(at: Mention, reply: list[Term], asked: set[str]) -> bool:

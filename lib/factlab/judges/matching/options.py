@@ -7,7 +7,7 @@ from factlab.judges.words import words
 _LABEL = re.compile(r"(?<!\S)\(?([A-Z])[.):] ")
 _GOLD = re.compile(r"\(?[A-Z]\)?(?:(?:, ?| | and )?\(?[A-Z]\)?){0,25}\.?")
 _NOT_AN_OPTION = re.compile(
-    r"\b[AI] (?!(?:and|or|is)\b)(?=[a-z])|\bI'|\bnot \(?[A-Z]\b|\b[A-Z]\)? (?:is|are) (?:not|wrong|incorrect)"
+    r"\b[AI] (?!(?:and|or|is)\b)(?=[a-z])|\bI'|\b[Nn]ot \(?[A-Z]\b|\b[A-Z]\)? (?:is|are) (?:not|wrong|incorrect)"
 )
 
 
@@ -32,9 +32,9 @@ def gold_letters(answer: str, options: dict[str, str]) -> frozenset[str]:
 
 def chosen_letters(reply: str, options: dict[str, str]) -> frozenset[str] | None:
     """The options that a reply picks, by letter or by their text. Alternatives ("A or B") pick none."""
-    if by_text := [letter for letter, text in options.items() if words(text) == words(reply)]:
-        if len(reply.strip()) > 1:
-            return frozenset(by_text)
+    by_text = [letter for letter, text in options.items() if words(text) == words(reply)]
+    if by_text and len(reply.strip()) > 1:
+        return frozenset(by_text)
     if re.fullmatch(r"\W*(?:[a-j](?:\W+|\W+and\W+))*[a-j]\W*", reply):
         reply = reply.upper().replace("AND", ",")
     for letter, text in options.items():

@@ -26,7 +26,7 @@ class Term(NamedTuple):
         return self.kind not in ("function", "mark")
 
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     r"(?:january|february|march|april|may|june|july|august|september|october|november|december"
     r"|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.?)(?![a-z])"
@@ -39,7 +39,7 @@ _NUMERALS = {
     **{word: value for value, word in enumerate(f"{_SMALL} seventeen eighteen nineteen twenty".split())},
     **{word: value for value, word in enumerate(f"{_ORDINAL} fourteenth fifteenth sixteenth seventeenth".split())},
     **{"eighteenth": 18, "nineteenth": 19, "twentieth": 20},
-    **{word: 10 * tens for tens, word in enumerate("thirty forty fifty sixty seventy eighty ninety".split(), 3)},
+    **{word: 10 * n for n, word in enumerate(("thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), 3)},
     **{char: value for value, char in enumerate("零一二三四五六七八九")},
     **{"两": 2, "〇": 0},
 }

@@ -1,0 +1,55 @@
+"""A model that reads two texts together, loaded once and shared by the judges that name it."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import torch
+from scipy.special import log_softmax
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from factlab.hardware import device, fast_dtype
+
+_BATCH_TOKENS = {"cpu": 1536, "cuda": 16384}
+_NLI_LABELS = ("entailment", "neutral", "contradiction")
+
+
+class PairModel:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
+        model = AutoModelForSequenceClassification.from_pretrained(name, dtype=fast_dtype(), use_safetensors=True)
+        self.model = model.to(device()).eval()
+        self.window = min(self.tokenizer.model_max_length, model.config.max_position_embeddings)
+        self.room = self.window - self.tokenizer.num_special_tokens_to_add(pair=True)  # for the two texts
+        self._lock = threading.Lock()  # a tokenizer keeps state between calls
+
+    def lengths(self, texts: Sequence[str]) -> list[int]:
+        with self._lock:
+            return [len(self.tokenizer(text, add_special_tokens=False, verbose=False).input_ids) for text in texts]
+
+    @torch.inference_mode()
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        """In batches of like length. A pair is cut at the window, so a caller that needs all of it checks `room`."""
+        logits = np.empty((len(pairs), self.model.config.num_labels))
+        with self._lock:
+            encoded = [self.tokenizer(*pair, truncation=True, max_length=self.window) for pair in pairs]
+        order = sorted(range(len(pairs)), key=lambda row: len(encoded[row].input_ids))
+        while order:
+            size = min(max(_BATCH_TOKENS[device()] // len(encoded[order[-1]].input_ids), 1), len(order))
+            rows = [order.pop() for _ in range(size)]
+            batch = self.tokenizer.pad([encoded[row] for row in rows], return_tensors="pt", verbose=False)
+            logits[rows] = self.model(**batch.to(device())).logits.float().cpu().numpy()
+        return logits
+
+    def inference(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        """Per (premise, hypothesis), the log-probabilities of entailment, neutral and contradiction."""
+        columns = {label.lower(): column for column, label in self.model.config.id2label.items()}
+        if set(columns) != set(_NLI_LABELS):
+            raise ValueError(f"{self.name} has the labels {sorted(columns)}; an NLI model has {list(_NLI_LABELS)}")
+        logits = self.logits(pairs)[:, [columns[label] for label in _NLI_LABELS]]
+        return log_softmax(logits, axis=1) if len(logits) else logits
+
+
+load_pair_model = cache(PairModel)

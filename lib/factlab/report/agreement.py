@@ -1,0 +1,120 @@
+"""From judges' records to their agreement with people: the rows of `judges.csv`, and the data of its two figures."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from factlab.report.intervals import Estimate, bootstrap, contrast, rate_interval
+
+Records: TypeAlias = Iterable[dict[str, Any]] | pd.DataFrame
+Metric = tuple[list[pd.Series], Callable[..., np.ndarray]]  # columns, and a function of their means
+
+COLUMNS = ["judge", "task", "dataset", "metric", "value", "low", "high", "n"]
+BASELINES = {"verify": "bart-large-mnli", "grade": "containment", "extract": "sentences"}
+
+
+def agreement_table(records: Records, baselines: Mapping[str, str] = BASELINES) -> pd.DataFrame:
+    """Each judge's metrics over the rows that it scored, with 95% intervals that resample whole groups.
+
+    A `_gain` is the paired difference from the task's baseline judge, on the rows that both scored.
+    """
+    table = pd.DataFrame(records)
+    rows = []
+    for (task, dataset), of_set in table.groupby(["task", "dataset"], sort=False):
+        baseline = _scored(of_set[of_set["judge"] == baselines.get(task)])
+        for judge, of_judge in of_set.groupby("judge", sort=False):
+            found = dict(_estimates(task, of_judge))
+            if judge != baselines.get(task):
+                found |= _gains(task, _scored(of_judge), baseline)
+            rows += [(judge, task, dataset, metric, *estimate) for metric, estimate in found.items()]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def calibration_table(records: Records, bins: int = 10) -> pd.DataFrame:
+    """For each verifier, set and bin of support: the mean `support`, and the share that people `supported`."""
+    table = pd.DataFrame(records)
+    rows = []
+    for (judge, dataset), scored in _scored(table[table["task"] == "verify"]).groupby(["judge", "dataset"], sort=False):
+        for _, binned in scored.groupby(_bin(scored["support"], bins)):
+            estimate = rate_interval(binned["human"] == "supported", binned["group"])
+            rows.append((judge, dataset, binned["support"].mean(), *estimate))
+    return pd.DataFrame(rows, columns=["judge", "dataset", "support", "supported", "low", "high", "n"])
+
+
+def speed_table(table: pd.DataFrame) -> pd.DataFrame:
+    """From an agreement table: each judge's main metric on each set, beside its `items_per_second`."""
+    speeds = table[table["metric"] == "items_per_second"].rename(columns={"value": "items_per_second"})
+    main = table[
+        table["metric"] == table["task"].map({"verify": "balanced_accuracy", "grade": "agreement", "extract": "f1"})
+    ]
+    return main.merge(speeds[["judge", "dataset", "items_per_second"]], on=["judge", "dataset"])
+
+
+def _scored(records: pd.DataFrame) -> pd.DataFrame:
+    return records[~records["unscored"]].set_index("id")
+
+
+def _bin(support: pd.Series, bins: int) -> np.ndarray:
+    return np.minimum(support.to_numpy() * bins, bins - 1).astype(int)
+
+
+def _metrics(task: str, rows: pd.DataFrame) -> dict[str, Metric]:
+    if task == "extract":
+        return {
+            "recall": ([rows["matched"], rows["facts"]], np.divide),
+            "precision": ([rows["matched"], rows["claims"]], np.divide),
+            "f1": ([2 * rows["matched"], rows["facts"] + rows["claims"]], np.divide),
+            "word_recall": ([rows["fact_words_kept"], rows["fact_words"]], np.divide),
+        }
+    yes = "supported" if task == "verify" else "correct"
+    human, agrees = rows["human"] == yes, ((rows["human"] == yes) == (rows["output"] == yes)).astype(float)
+    metrics: dict[str, Metric] = {
+        "balanced_accuracy": ([agrees.where(human), agrees.where(~human)], lambda a, b: (a + b) / 2),
+        "agreement": ([agrees], np.asarray),
+        "sensitivity": ([agrees.where(human)], np.asarray),
+        "specificity": ([agrees.where(~human)], np.asarray),
+    }
+    if task == "verify":
+        metrics["brier"] = [(rows["support"] - human) ** 2], np.asarray
+        if (refuted := rows["human"] == "refuted").any():
+            said = rows["output"] == "refuted"
+            metrics["refuted_recall"] = [said.astype(float).where(refuted)], np.asarray
+            metrics["refuted_precision"] = [refuted.astype(float).where(said)], np.asarray
+    return metrics
+
+
+def _estimates(task: str, records: pd.DataFrame) -> Iterator[tuple[str, Estimate]]:
+    if len(rows := _scored(records)):
+        for metric, (columns, combine) in _metrics(task, rows).items():
+            yield metric, contrast(list(columns), rows["group"], combine)
+        if task == "verify":
+            scores = pd.DataFrame(
+                {"group": rows["group"], "human": rows["human"] == "supported", "support": rows["support"]}
+            )
+            yield "auroc", bootstrap(scores, _auroc)
+    yield "unscored", Estimate(records["unscored"].sum(), np.nan, np.nan, len(records))
+    yield "items_per_second", Estimate(1 / records["seconds"].mean(), np.nan, np.nan, len(records))
+
+
+def _auroc(rows: pd.DataFrame) -> float:
+    """By ranks: the chance that a supported claim has more support than another."""
+    hits, misses = rows["human"].sum(), (~rows["human"]).sum()
+    if not hits or not misses:
+        return np.nan
+    return (rows["support"].rank()[rows["human"]].sum() - hits * (hits + 1) / 2) / (hits * misses)
+
+
+def _gains(task: str, rows: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Estimate]:
+    both = rows.index.intersection(baseline.index)
+    if both.empty:
+        return {}
+    ours, theirs = _metrics(task, rows.loc[both]), _metrics(task, baseline.loc[both])
+    compared = {"verify": ["balanced_accuracy"], "grade": ["agreement"], "extract": ["recall", "precision"]}[task]
+    return {f"{metric}_gain": _difference(ours[metric], theirs[metric], rows.loc[both, "group"]) for metric in compared}
+
+
+def _difference(ours: Metric, theirs: Metric, groups: pd.Series) -> Estimate:
+    (columns, combine), size = ours, len(ours[0])
+    return contrast([*columns, *theirs[0]], groups, lambda *means: combine(*means[:size]) - combine(*means[size:]))
