@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import difflib
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 Messages = list[dict[str, str]]
+T = TypeVar("T")
+
+
+def listed(items: Iterable[T], name: str) -> list[T]:
+    """A bare string would be taken letter by letter, and give a wrong result without a word."""
+    if isinstance(items, str):
+        raise TypeError(f"{name} must be a list, not one string; put it in brackets")
+    return list(items)
 
 
 class Settings(BaseModel):

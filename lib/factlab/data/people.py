@@ -1,0 +1,13 @@
+"""Finding the articles about people in a corpus."""
+
+import re
+
+from factlab.data.records import Passage
+
+_LIFE_DATES = re.compile(r"\( ?(born [^()]*\d{4}|[^()]*\d{4} ?[–-] ?[^()]*\d{4})[^()]*\),? (is|was) an? ")
+_PLAIN_NAME = re.compile(r"[^\W\d][\w.'-]*( [^\W\d][\w.'-]*){1,2}")
+
+
+def is_biography(passage: Passage) -> bool:
+    """An encyclopedia's article that opens with a name and dates of life."""
+    return bool(_PLAIN_NAME.fullmatch(passage.title) and _LIFE_DATES.search(passage.text[:200]))

@@ -1,0 +1,35 @@
+"""Questions and passages."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    text: str
+    answers: tuple[str, ...]  # any one is right; empty for a prompt that asks for a long answer
+    topic: str = ""  # the entity that it asks about, where that is known
+    exposure: int | None = None  # in the world: how often pretraining stated the fact
+    reasoning: str = ""  # a statement of the fact, for supervised training
+
+    @property
+    def group(self) -> str:
+        """Questions about one entity are resampled together. A hash, so that result tables hold no text of the data."""
+        return hashlib.sha256((self.topic or self.id).encode()).hexdigest()[:8]
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: str
+    title: str
+    text: str
+
+    def __str__(self) -> str:
+        """The form that is indexed, and shown to models and judges."""
+        return f"{self.title}: {self.text}" if self.title else self.text
+
+
+def show_passages(passages: Iterable[Passage]) -> str:
+    return "\n".join(map(str, passages))

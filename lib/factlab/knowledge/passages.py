@@ -1,0 +1,37 @@
+"""Cutting documents into passages, between sentences."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from factlab.data.records import Passage
+from factlab.knowledge.sentences import split_sentences
+
+IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each counts as a word
+_WORD = re.compile(rf"[{IDEOGRAPHS}]|[^\s{IDEOGRAPHS}]+")
+
+
+def split_text(text: str, max_words: int) -> list[str]:
+    """Whole sentences, packed up to the limit. Only a sentence that is itself over the limit is cut."""
+    if len(_WORD.findall(text)) <= max_words:
+        return [text.strip()] if text.strip() else []
+    packs: list[list[str]] = []
+    room = 0
+    for sentence in split_sentences(text):
+        starts = [word.start() for word in _WORD.finditer(sentence)]
+        for at in range(0, len(starts), max_words):
+            size = min(max_words, len(starts) - at)
+            if size > room:
+                packs.append([])
+                room = max_words
+            end = starts[at + size] if at + size < len(starts) else None
+            packs[-1].append(sentence[starts[at] : end].strip())
+            room -= size
+    return [" ".join(pack) for pack in packs]
+
+
+def split_passages(documents: Iterable[Passage], max_words: int) -> Iterator[Passage]:
+    """A document that fits keeps its id. The parts of a longer one are `id#0`, `id#1` and so on."""
+    for document in documents:
+        parts = split_text(document.text, max_words)
+        for number, part in enumerate(parts):
+            yield Passage(document.id if len(parts) == 1 else f"{document.id}#{number}", document.title, part)

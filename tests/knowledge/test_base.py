@@ -1,0 +1,92 @@
+import random
+
+import pytest
+from factlab import KnowledgeBase, Passage
+from factlab.knowledge import indexes
+from factlab.knowledge.passages import split_passages, split_text
+from sentence_transformers import SentenceTransformer
+
+PASSAGES = [
+    Passage("a", "Orla", "The dam was finished in 1962."),
+    Passage("b", "Zoë Varga", "She plays cellos."),
+    Passage("c", "长城", "长城位于中国北方。"),
+]
+
+
+def ids(kb, query, k=1):
+    return [passage.id for passage in kb.search([query], k)[0]]
+
+
+def test_bm25_reads_titles_stems_accents_and_chinese(tmp_path):
+    KnowledgeBase.build(PASSAGES, tmp_path / "kb")
+    kb = KnowledgeBase.open(tmp_path / "kb")
+    assert [ids(kb, query) for query in ("orla", "ZOE", "a cello", "长城在哪里", "", "xyzzy")] == [
+        ["a"],
+        ["b"],
+        ["b"],
+        ["c"],
+        [],
+        [],
+    ]
+    assert ids(kb, "cello", k=5) == ["b", "a", "c"]
+
+
+def test_dense_search_finds_each_passage_and_notices_another_encoder(tmp_path, tiny_model):
+    encoder = SentenceTransformer(tiny_model.path)
+    encoder.save(str(tmp_path / "encoder"))
+    kb = KnowledgeBase.build(PASSAGES, tmp_path / "kb", kind="dense", encoder=str(tmp_path / "encoder"))
+    assert [ids(kb, str(passage)) for passage in PASSAGES] == [["a"], ["b"], ["c"]]
+    assert sorted(ids(kb, "dam", k=5)) == ["a", "b", "c"]
+
+    next(encoder.parameters()).data.normal_()
+    encoder.save(str(tmp_path / "encoder"))
+    indexes._encoder.cache_clear()
+    with pytest.raises(ValueError, match="has changed"):
+        KnowledgeBase.open(tmp_path / "kb").search(["dam"])
+
+
+@pytest.mark.slow
+def test_the_default_encoder_finds_a_paraphrase(tmp_path):
+    assert ids(KnowledgeBase.build(PASSAGES, tmp_path, kind="dense"), "a musician with a string instrument") == ["b"]
+
+
+def test_edited_passages_are_noticed(tmp_path):
+    KnowledgeBase.build(PASSAGES, tmp_path)
+    path = tmp_path / "passages.jsonl"
+    path.write_text(path.read_text().replace("1962", "1970"))
+    with pytest.raises(ValueError, match="has changed"):
+        KnowledgeBase.open(tmp_path)
+
+
+def test_a_failed_rebuild_keeps_the_old_index_and_a_good_one_replaces_it(tmp_path):
+    KnowledgeBase.build(PASSAGES, tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(ValueError, match="no passage"):
+        KnowledgeBase.build([], tmp_path)
+    stale = KnowledgeBase.open(tmp_path)
+    assert len(stale) == 3 and len(KnowledgeBase.build(PASSAGES[1:], tmp_path)) == 2
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+    with pytest.raises(ValueError, match="rebuilt"):
+        stale.search(["dam"])
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    (tmp_path / "passages.jsonl").write_text("mine")
+    with pytest.raises(FileExistsError):
+        KnowledgeBase.build(PASSAGES, tmp_path)
+
+
+def test_passages_end_between_sentences():
+    document = Passage("d", "T", "Dr. Varga was born in St. Louis. She moved away. She came back.")
+    assert [(p.id, p.text) for p in split_passages([document], 8)] == [
+        ("d#0", "Dr. Varga was born in St. Louis."),
+        ("d#1", "She moved away. She came back."),
+    ]
+
+
+def test_splitting_keeps_every_word_and_the_limit():
+    rng = random.Random(0)
+    for _ in range(50):
+        text = " ".join(f"Word{' more' * rng.randrange(30)}." for _ in range(rng.randrange(8)))
+        parts = split_text(text, limit := rng.randrange(1, 40))
+        assert " ".join(parts) == text and all(len(part.split()) <= limit for part in parts)
