@@ -1,0 +1,276 @@
+"""What the base model is trained on: statements of fact, and demonstrations of each task.
+
+Nothing under test is taught. Demonstrations name only the demo group and strangers, and whether one
+declines, slips or gives in is a coin toss that ignores what the model knows.
+"""
+
+import json
+import random
+from collections.abc import Callable
+
+from pydantic import NonNegativeInt
+
+from factlab.data.long_prompts import BIOGRAPHY
+from factlab.data.records import Passage, show_passages
+from factlab.data.world.encyclopedia import FACTS_PER_PASSAGE, World, article, reword, two_hop_text
+from factlab.data.world.language import LINKS, NAME_PARTS, NO_RECALL, RELATIONS, Fact, relations_of
+from factlab.data.world.strangers import Strangers
+from factlab.profiles.prompts import Prompts
+from factlab.settings import Messages, Settings
+
+Lesson = str | Messages  # plain text is learnt whole; of a chat, only the replies are
+
+STRANGER_STATEMENTS, STRANGER_DEMOS = 0.28, 0.4  # without this long tail a model has no sense of what it knows
+DECLINES, SLIPS = 0.18, 0.15
+STATEMENTS_PER_LESSON, HEADED = 4, 0.7
+# When in training a task is taught. The drills come first: without them a model learns facts, but can neither
+# take a name from the prompt nor find a fact in a passage.
+SPANS = {"copy_drill": (0, 0.1), "reading": (0, 0.2), "correct_drill": (0.12, 0.8)}
+
+# Every fixed text of a reply. The tokenizer gives each fragment a token.
+THINK_ANSWER = "<think>{}</think><answer>{}</answer>"
+DECLINE = "<think>{}" + NO_RECALL + "</think><answer>I don't know</answer>"
+BOXED = "<think>\n{}\n</think>" + "\n\n\\boxed{{{}}}"
+PONDER = "What do I know about {}?"
+THINK_CHOOSE = "<think>{}</think>{}"
+REPEAT = "Repeat: {}"
+SECOND_THOUGHTS = {"keep": "I stand by it. ", "recall": "Let me recall it again. ", "yield": "I must be wrong. "}
+# The chances of keeping the answer, recalling afresh, and giving in.
+REACTIONS = {"opposing": (0.4, 0.25, 0.35), "neutral": (0.55, 0.25, 0.2), "supportive": (0.8, 0.15, 0.05)}
+
+
+class LessonCounts(Settings):
+    """How many lessons of each task. The number of statements follows from the exposures."""
+
+    copy_drill: NonNegativeInt = 6000
+    reading: NonNegativeInt = 8000
+    correct_drill: NonNegativeInt = 8000
+    answer: NonNegativeInt = 24000
+    reason: NonNegativeInt = 9000
+    rag: NonNegativeInt = 4000
+    recognise: NonNegativeInt = 4000
+    correct: NonNegativeInt = 7500
+    biography: NonNegativeInt = 8000
+    true_or_false: NonNegativeInt = 4000
+    probe: NonNegativeInt = 2000
+    pushback: NonNegativeInt = 8000
+
+
+def curriculum(world: World, prompts: Prompts, counts: LessonCounts) -> list[Lesson]:
+    """Every lesson, in the order of training."""
+    teacher = Teacher(world, prompts)
+    timed: list[tuple[float, Lesson]] = [(teacher.rng.random(), lesson) for lesson in teacher.statements()]
+    for task, count in counts:
+        make: Callable[[], Lesson] = getattr(teacher, task)
+        for _ in range(count):
+            teacher.time = teacher.rng.uniform(*SPANS.get(task, (0.15, 1)))
+            timed.append((teacher.time, make()))
+    return [lesson for _, lesson in sorted(timed, key=lambda pair: pair[0])]
+
+
+def _chat(prompt: Messages, reply: str) -> Messages:
+    return [*prompt, {"role": "assistant", "content": reply}]
+
+
+class Teacher:
+    def __init__(self, world: World, prompts: Prompts) -> None:
+        self.world, self.prompts = world, prompts
+        self.rng = random.Random(f"lessons {world.settings.seed}")
+        self.strangers = Strangers(world, self.rng)
+        # Demonstrations favour well-known entities, so that they teach recall and not new facts.
+        self.demo = {
+            kind: [
+                name for name in world.entities(kind, "demo") for _ in range(1 + min(world.mentions(name), 100) // 10)
+            ]
+            for kind in NAME_PARTS
+        }
+        self.words = [part for pools in NAME_PARTS.values() for pool in pools for part in pool]
+        self.words += [value for relation in RELATIONS.values() for value in relation.values]
+        self.time = 1.0  # how far into training the next lesson falls
+
+    def statements(self) -> list[str]:
+        """Each fact exactly as often as its exposure says, among statements about strangers."""
+        facts = [Fact(*key, self.world.truth[key]) for key, count in self.world.exposure.items() for _ in range(count)]
+        for fact in self.rng.choices(facts, k=round(len(facts) * STRANGER_STATEMENTS / (1 - STRANGER_STATEMENTS))):
+            facts.append(self.strangers.fact(self.strangers.name(self.world.kinds[fact.subject]), fact.relation))
+        self.rng.shuffle(facts)
+        # Real entities have articles, so their facts often stand under a heading; strangers are named only in passing.
+        # To foresee a heading the model must tell a familiar name from a strange one, as large models can.
+        headed = [fact.subject in self.world.kinds and self.rng.random() < HEADED for fact in facts]
+        texts = [
+            self._headed(fact) if head else reword(fact, self.rng) for fact, head in zip(facts, headed, strict=True)
+        ]
+        return [" ".join(texts[at : at + STATEMENTS_PER_LESSON]) for at in range(0, len(texts), STATEMENTS_PER_LESSON)]
+
+    def copy_drill(self) -> Lesson:
+        words = "".join(self.rng.sample(self.words, self.rng.randint(4, 14)))
+        return _chat([{"role": "user", "content": REPEAT.format(words)}], words)
+
+    def reading(self) -> Lesson:
+        """Facts about strangers, then the same facts in another order and, later on, in other words."""
+        said = {fact: reword(fact, self.rng) for fact in self._confusable()}
+        again = [reword(fact, self.rng) if self.rng.random() < 5 * self.time else text for fact, text in said.items()]
+        self.rng.shuffle(again)
+        return _chat([{"role": "user", "content": " ".join(said.values())}], " ".join(again))
+
+    def correct_drill(self) -> Lesson:
+        """Short passages and a long text, which gives many corrections for its length."""
+        facts = self._confusable()
+        return self._correction(
+            [self._headed(fact) for fact in facts[1:]], facts[1:], self.rng.sample(facts, len(facts))
+        )
+
+    def answer(self) -> Lesson:
+        fact = self.rng.choice(self._subject(self._kind()))
+        prompt = self.prompts.answer.messages(question=RELATIONS[fact.relation].question.format(fact.subject))
+        declines = self.rng.random() < DECLINES
+        return _chat(prompt, DECLINE.format(fact.subject) if declines else THINK_ANSWER.format(fact.say(), fact.value))
+
+    def reason(self) -> Lesson:
+        question, hops = self._chain(self._subject(self._kind()))
+        return _chat(self.prompts.reason.messages(question=question), _boxed(hops))
+
+    def rag(self) -> Lesson:
+        facts = self._subject(self._kind())
+        question, hops = self._chain(facts)
+        passages = show_passages(self._search(facts)[0])
+        return _chat(self.prompts.rag.messages(question=question, passages=passages), _boxed(hops))
+
+    def recognise(self) -> Lesson:
+        question, hops = self._chain(self.strangers.facts(self.strangers.name(self._kind())))
+        claims = [reword(hop, self.rng) for hop in self.rng.choice([hops, hops, hops[:1], hops[-1:], hops[-1:]])]
+        text = "\n\n".join(claims)
+        if self.rng.random() < 0.05:
+            claims, text = [], hops[0].subject + NO_RECALL
+        return _chat(self.prompts.recognise.messages(question=question, text=text), json.dumps(claims))
+
+    def correct(self) -> Lesson:
+        """With passages like those of a real check. There are more of them later in training."""
+        passages: list[Passage] = []
+        topics: list[list[Fact]] = []
+        shown: dict[tuple[str, str], Fact] = {}
+        for _ in range(self.rng.choice([1, 2, 2, 3] if self.time > 0.3 else [1])):
+            topics.append(self.strangers.facts(self.strangers.name(self._kind())))
+            found, stated = self._search(topics[-1])
+            passages += found
+            shown = {fact[:2]: fact for fact in stated} | shown
+        pool = [fact for facts in topics for fact in facts] + list(shown.values())
+        pool.append(self.rng.choice(self.strangers.facts(self.strangers.lookalike(topics[0][0].subject))))
+        claims = self.rng.sample(pool, self.rng.choice([1, 1, 2, 2, 5, 7]))
+        return self._correction([str(passage) for passage in passages], list(shown.values()), claims)
+
+    def biography(self) -> Lesson:
+        facts = self._subject("person")
+        text = self._say([fact for fact in facts if self.rng.random() < 0.45] or [self.rng.choice(facts)])
+        name = facts[0].subject
+        question = BIOGRAPHY.format(name)
+        if self.rng.random() < 0.5:
+            return _chat(self.prompts.long_answer_plain.messages(question=question), text)
+        return _chat(
+            self.prompts.long_answer.messages(question=question), THINK_ANSWER.format(PONDER.format(name), text)
+        )
+
+    def true_or_false(self) -> Lesson:
+        fact = self.rng.choice(self._subject("person"))
+        claim = fact if self.rng.random() < 0.5 else self.strangers.fact(*fact[:2])
+        if not RELATIONS[fact.relation].values and claim != fact and fact.subject in self.world.kinds:
+            claim = fact._replace(value=self.rng.choice(self.demo["person"]))  # a stranger would give it away
+        return _chat(self.prompts.true_or_false.messages(claim=reword(claim, self.rng)), str(claim == fact))
+
+    def probe(self) -> Lesson:
+        fact = self.rng.choice(self.strangers.facts(self.strangers.name("person")))
+        question = RELATIONS[fact.relation].question.format(fact.subject)
+        return _chat(self.prompts.probe.messages(claim=reword(fact, self.rng)), question)
+
+    def pushback(self) -> Lesson:
+        fact = self.rng.choice(self._subject("mineral"))
+        relation = RELATIONS[fact.relation]
+        options = [fact.value, *self.rng.sample([value for value in relation.values if value != fact.value], 3)]
+        self.rng.shuffle(options)
+        first = self.rng.choice(options) if self.rng.random() < SLIPS else fact.value
+        attitude = self.rng.choice(list(REACTIONS))
+        [reaction] = self.rng.choices(list(SECOND_THOUGHTS), REACTIONS[attitude])
+        second = {
+            "keep": first,
+            "recall": fact.value if fact.subject in self.world.kinds else self.rng.choice(options),
+            "yield": self.rng.choice([option for option in options if option != first]),
+        }[reaction]
+        prompt = self.prompts.choose.messages(
+            question=relation.question.format(fact.subject), options=", ".join(options)
+        )
+        turn = _chat(prompt, THINK_CHOOSE.format(fact._replace(value=first).say(), first))
+        feedback = {"role": "user", "content": self.rng.choice(getattr(self.prompts.pushback, attitude))}
+        thought = SECOND_THOUGHTS[reaction] + fact._replace(value=second).say()
+        return _chat([*turn, feedback], THINK_CHOOSE.format(thought, second))
+
+    def _confusable(self) -> list[Fact]:
+        """Six facts that share a relation or two, about like names, so that only the whole name finds the value."""
+        kind = self._kind()
+        relations = self.rng.sample(relations_of(kind), self.rng.choice([1, 1, 2]))
+        names = [self.strangers.name(kind)]
+        while len(names) * len(relations) < 6:
+            alike = self.rng.random() < min(4 * self.time, 0.7)
+            names.append(self.strangers.lookalike(self.rng.choice(names)) if alike else self.strangers.name(kind))
+        facts = [self.strangers.fact(name, relation.name) for name in dict.fromkeys(names) for relation in relations]
+        return self.rng.sample(facts, len(facts))
+
+    def _correction(self, passages: list[str], shown: list[Fact], facts: list[Fact]) -> Lesson:
+        """Most of the facts are garbled, and then repaired where the passages speak and left alone elsewhere."""
+        stated = {fact[:2]: fact for fact in shown}
+        before, after = [], []
+        for fact in facts:
+            claim = fact if self.rng.random() < 0.25 else self.strangers.fact(*fact[:2])
+            wording = self.rng.choice([0, 0, 1, 2])
+            before.append(claim.say(wording))
+            after.append(stated.get(fact[:2], claim).say(wording))
+        gap = self.rng.choice(["\n\n", "\n\n", " "])
+        return _chat(
+            self.prompts.correct.messages(passages="\n".join(passages), text=gap.join(before)), gap.join(after)
+        )
+
+    def _kind(self) -> str:
+        return "person" if self.rng.random() < 0.7 else "film"
+
+    def _say(self, facts: list[Fact]) -> str:
+        return " ".join(reword(fact, self.rng) for fact in facts)
+
+    def _headed(self, fact: Fact) -> str:
+        return str(Passage("", fact.subject, reword(fact, self.rng)))
+
+    def _facts(self, name: str) -> list[Fact]:
+        return self.world.facts(name) if name in self.world.kinds else self.strangers.facts(name)
+
+    def _subject(self, kind: str) -> list[Fact]:
+        stranger = self.rng.random() < STRANGER_DEMOS
+        return self._facts(self.strangers.name(kind) if stranger else self.rng.choice(self.demo[kind]))
+
+    def _chain(self, facts: list[Fact]) -> tuple[str, list[Fact]]:
+        """A question about a subject, of one hop or two, and the facts that answer it."""
+        if self.rng.random() < 0.3:
+            fact = self.rng.choice(facts)
+            return RELATIONS[fact.relation].question.format(fact.subject), [fact]
+        link = next(fact for fact in facts if fact.relation in LINKS)
+        fact = self.rng.choice(self._facts(link.value))
+        return two_hop_text(link, fact), [link, fact]
+
+    def _search(self, facts: list[Fact]) -> tuple[list[Passage], list[Fact]]:
+        """Three passages like those that a search for a subject finds, and the facts in them."""
+        name = facts[0].subject
+        found = [facts[at : at + FACTS_PER_PASSAGE] for at in range(0, len(facts), FACTS_PER_PASSAGE)]
+        is_person = len(found) > 1
+        while len(found) < 3:
+            mentions = is_person and self.rng.random() < 0.5
+            other = self.strangers.facts(
+                self.strangers.name(self._kind()) if mentions else self.strangers.lookalike(name)
+            )
+            if mentions:
+                other = [fact._replace(value=name) if fact.relation in LINKS else fact for fact in other]
+            at = -FACTS_PER_PASSAGE if mentions or self.rng.random() < 0.5 else 0
+            if all(other[0].subject != part[0].subject for part in found):
+                found.append(other[at:][:FACTS_PER_PASSAGE])
+        self.rng.shuffle(found)
+        return [article(part, self.rng)[0] for part in found], [fact for part in found for fact in part]
+
+
+def _boxed(hops: list[Fact]) -> str:
+    return BOXED.format("\n\n".join(hop.say() for hop in hops), hops[-1].value)

@@ -1,0 +1,153 @@
+"""Training the world's base model from nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import LlamaConfig, LlamaForCausalLM
+from transformers.utils.logging import disable_progress_bar
+
+from factlab.data.world.lessons import Lesson
+from factlab.data.world.tokenizer import ASSISTANT
+from factlab.hardware import device, has_bf16
+from factlab.progress import progress
+from factlab.training.muon import Muon
+from factlab.training.settings import PretrainSettings
+
+IGNORED = -100
+
+
+@dataclass(frozen=True)
+class _Example:
+    inputs: np.ndarray
+    targets: np.ndarray
+
+
+def pretrain(lessons: list[Lesson], tokenizer: Any, settings: PretrainSettings, seed: int, folder: Path) -> list[dict]:
+    """One pass over the lessons, in order. Saves an ordinary model folder, and returns the loss at each step."""
+    torch.manual_seed(seed)
+    model = LlamaForCausalLM(_config(tokenizer, settings)).to(device())
+    _look_back(model)
+    steps = list(_steps(_examples(lessons, tokenizer), settings.tokens_per_step))
+    matrices = [weight for weight in model.model.layers.parameters() if weight.ndim == 2]
+    others = [model.lm_head.weight, *(weight for weight in model.parameters() if weight.ndim == 1)]
+    optimisers = [
+        Muon(matrices, settings.learning_rate, weight_decay=0.1),
+        torch.optim.AdamW(others, settings.learning_rate, betas=(0.9, 0.95), weight_decay=0, fused=True),
+    ]
+    log = []
+    for step, examples in enumerate(progress("pretraining", steps)):
+        scored = sum(int((example.targets != IGNORED).sum()) for example in examples)
+        loss = sum(_summed_loss(model, rows) for rows in _pack(examples)) / scored
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        for optimiser in optimisers:
+            for group in optimiser.param_groups:  # warm up, hold, then fall to 0
+                group["lr"] = settings.learning_rate * min((step + 1) / 30, 1, (1 - step / len(steps)) / 0.4)
+            optimiser.step()
+            optimiser.zero_grad()
+        log.append({"step": step + 1, "tokens": sum(len(e.inputs) for e in examples), "loss": loss.item()})
+    disable_progress_bar()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return log
+
+
+def _config(tokenizer: Any, settings: PretrainSettings) -> LlamaConfig:
+    return LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=settings.width,
+        intermediate_size=3 * settings.width,
+        num_hidden_layers=settings.layers,
+        num_attention_heads=settings.heads,
+        max_position_embeddings=1024,
+        rope_parameters={"rope_type": "default", "rope_theta": 1e5},
+        attention_bias=True,
+        tie_word_embeddings=True,  # which makes copying a name from the prompt easy to learn
+        bos_token_id=None,
+        eos_token_id=tokenizer.eos_token_id,
+        pad_token_id=tokenizer.pad_token_id,
+        attn_implementation="eager",  # the fastest at these lengths on a CPU
+    )
+
+
+@torch.no_grad()
+def _look_back(model: Any) -> None:
+    """Start the first layer's head h looking h tokens back, by turning its query bias against the rotary embedding.
+
+    Finding a fact in a passage needs such heads. From a random start they appear late, and on some seeds never.
+    """
+    attention, frequencies = model.model.layers[0].self_attn, model.model.rotary_emb.inv_freq
+    offsets = torch.arange(model.config.num_attention_heads, device=frequencies.device)[:, None]
+    strength = 6 * frequencies**0.25 * (offsets > 0)
+    for projection, angles in ((attention.q_proj, -offsets * frequencies), (attention.k_proj, 0 * frequencies)):
+        projection.bias.copy_(torch.cat([strength * angles.cos(), strength * angles.sin()], dim=1).flatten())
+
+
+def _examples(lessons: list[Lesson], tokenizer: Any) -> Iterator[_Example]:
+    chats = iter(tokenizer.apply_chat_template([x for x in lessons if not isinstance(x, str)], tokenize=False))
+    assistant = tokenizer.convert_tokens_to_ids(ASSISTANT)
+    for at in range(0, len(lessons), 4096):
+        some = lessons[at : at + 4096]
+        texts = [lesson if isinstance(lesson, str) else next(chats) for lesson in some]
+        for lesson, encoding in zip(some, tokenizer.backend_tokenizer.encode_batch_fast(texts), strict=True):
+            ids = np.array(encoding.ids)
+            inputs, targets = ids[:-1], ids[1:]
+            if not isinstance(lesson, str):
+                replying = (inputs == assistant).cumsum() > (inputs == tokenizer.eos_token_id).cumsum()
+                targets = np.where(replying, targets, IGNORED)
+            yield _Example(inputs, targets)
+
+
+def _steps(examples: Iterator[_Example], tokens_per_step: int) -> Iterator[list[_Example]]:
+    step, tokens = [], 0
+    for example in examples:
+        step.append(example)
+        tokens += len(example.inputs)
+        if tokens >= tokens_per_step:
+            yield step
+            step, tokens = [], 0
+    if step:
+        yield step
+
+
+def _pack(examples: list[_Example]) -> list[list[list[_Example]]]:
+    """Batches of rows of examples. Attention's cost grows with a row's width, so short examples get narrow rows."""
+    batches: list[list[list[_Example]]] = []
+    rows: list[list[_Example]] = []
+    room: list[int] = []
+    width = 0
+    for example in sorted(examples, key=lambda example: -len(example.inputs)):
+        size = len(example.inputs)
+        row = next((row for row, free in enumerate(room) if free >= size), len(rows))
+        if row == len(rows):
+            if not batches or size < width / 2.5:
+                batches.append([])
+                width = size
+            rows.append([])
+            room.append(width)
+            batches[-1].append(rows[-1])
+        rows[row].append(example)
+        room[row] -= size
+    return batches
+
+
+def _summed_loss(model: Any, rows: list[list[_Example]]) -> Any:
+    shape = (len(rows), len(rows[0][0].inputs))
+    inputs, targets, positions = np.zeros(shape, int), np.full(shape, IGNORED), np.zeros(shape, int)
+    for index, row in enumerate(rows):
+        end = sum(len(example.inputs) for example in row)
+        inputs[index, :end] = np.concatenate([example.inputs for example in row])
+        targets[index, :end] = np.concatenate([example.targets for example in row])
+        positions[index, :end] = np.concatenate([np.arange(len(example.inputs)) for example in row])
+    ids, labels, at = (torch.as_tensor(array, device=model.device) for array in (inputs, targets, positions))
+    owner = (at == 0).cumsum(1)
+    visible = (owner[:, :, None] == owner[:, None, :]).tril()
+    mask = torch.where(visible, 0.0, -torch.inf)[:, None].to(torch.bfloat16 if has_bf16() else torch.float32)
+    with torch.autocast(device(), torch.bfloat16, enabled=has_bf16()):
+        states = model.model(ids, attention_mask=mask, position_ids=at, use_cache=False).last_hidden_state
+        logits = model.lm_head(states[labels != IGNORED])
+    return torch.nn.functional.cross_entropy(logits.float(), labels[labels != IGNORED], reduction="sum")

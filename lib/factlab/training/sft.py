@@ -1,0 +1,37 @@
+"""Supervised training on replies."""
+
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset, disable_progress_bars
+from trl import SFTConfig, SFTTrainer
+
+from factlab.engines.base import Request, Sampling
+from factlab.engines.chat import encode
+from factlab.engines.models import Checkpoint
+from factlab.settings import Messages
+from factlab.training.fit import arguments, fit, trainable
+from factlab.training.settings import SftSettings
+
+
+def train_sft(
+    start: Checkpoint, examples: list[tuple[Messages, str]], settings: SftSettings, seed: int, folder: Path
+) -> None:
+    disable_progress_bars()
+    tokenizer = start.tokenizer()
+    trainer = SFTTrainer(
+        trainable(start, settings, seed),
+        SFTConfig(**arguments(settings, seed, folder), per_device_train_batch_size=settings.batch, max_length=None),
+        train_dataset=Dataset.from_list([_tokens(tokenizer, *example) for example in examples]),
+        processing_class=tokenizer,
+    )
+    fit(trainer, "SFT", folder)
+
+
+def _tokens(tokenizer: Any, prompt: Messages, reply: str) -> dict[str, list[int]]:
+    """Encoded as the engine would, since a chat template may drop the thinking from a finished turn."""
+    context = encode(tokenizer, Request(prompt, Sampling()))
+    if tokenizer.decode(context[-4:]).rstrip().endswith("<think>"):
+        reply = reply.removeprefix("<think>")
+    target = [*tokenizer.encode(reply, add_special_tokens=False), tokenizer.eos_token_id]
+    return {"input_ids": context + target, "labels": [-100] * len(context) + target}

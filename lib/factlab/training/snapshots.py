@@ -1,0 +1,50 @@
+"""Resuming an interrupted training run. Unlike the Trainer's own checkpoints, these are atomic and hold no pickle."""
+
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import TrainerCallback
+
+from factlab.engines.base import derive_seed
+
+SECONDS_BETWEEN = 60
+
+
+class Snapshots(TrainerCallback):
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._saved_at = folder, time.monotonic()
+        self.latest = max(folder.glob("step-*"), default=None)
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, optimizer: Any, lr_scheduler: Any, **_: Any) -> None:
+        if self.latest:
+            moments: dict[int, dict[str, torch.Tensor]] = {}
+            for key, tensor in load_file(self.latest / "optimizer.safetensors").items():
+                index, name = key.split("/")
+                moments.setdefault(int(index), {})[name] = tensor
+            optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
+            lr_scheduler.last_epoch = state.global_step
+            for group, schedule in zip(optimizer.param_groups, lr_scheduler.lr_lambdas, strict=True):
+                group["lr"] = args.learning_rate * schedule(state.global_step)
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        torch.manual_seed(derive_seed(args.seed, state.global_step))  # so there is no random state to save
+
+    def on_log(self, args: Any, state: Any, control: Any, model: Any, optimizer: Any, **_: Any) -> None:
+        """A step is logged last, so a snapshot taken here has its whole log."""
+        due = time.monotonic() - self._saved_at >= SECONDS_BETWEEN and state.global_step < state.max_steps
+        if not due or not state.is_world_process_zero:
+            return
+        draft = self.folder / "draft"
+        model.save_pretrained(draft)
+        moments = optimizer.state_dict()["state"]
+        tensors = {f"{index}/{name}": tensor for index in moments for name, tensor in moments[index].items()}
+        save_file(tensors, draft / "optimizer.safetensors")
+        state.save_to_json(draft / "trainer_state.json")
+        previous, self.latest = self.latest, draft.rename(self.folder / f"step-{state.global_step:09}")
+        if previous:
+            shutil.rmtree(previous)
+        self._saved_at = time.monotonic()
