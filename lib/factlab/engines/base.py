@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
@@ -39,6 +40,7 @@ class Completion:
     finish: Literal["end", "stop", "length"]
     prompt_tokens: int
     completion_tokens: int
+    odds: dict[str, float] = field(default_factory=dict)  # each choice's probability, where the engine can tell
 
 
 class EngineError(RuntimeError):
@@ -54,6 +56,18 @@ class Engine(ABC):
     def generate_all(self, requests: Sequence[Request]) -> list[Completion]:
         """The blocking form, for scripts and notebooks."""
         return wait_all(self.generate(request) for request in requests)
+
+
+def choice_odds(alternatives: Iterable[tuple[str, float]], choices: Sequence[str]) -> dict[str, float]:
+    """From the texts and log-probabilities of the tokens that could have begun the label."""
+    odds = dict.fromkeys(choices, 0.0)
+    for token, logprob in alternatives:
+        start = token.strip(' \n"*').casefold()
+        begun = [choice for choice in choices if start and choice.casefold().startswith(start)]
+        if len(begun) == 1:
+            odds[begun[0]] += math.exp(logprob)
+    total = sum(odds.values())
+    return {choice: weight / total for choice, weight in odds.items()} if total else {}
 
 
 def derive_seed(*parts: object) -> int:

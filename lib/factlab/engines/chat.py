@@ -9,10 +9,24 @@ def encode(tokenizer: Any, request: Request) -> list[int]:
     if request.prompt and isinstance(request.prompt[0], int):
         tail = tokenizer.encode(request.prefill, add_special_tokens=False) if request.prefill else []
         return [*request.prompt, *tail]  # type: ignore[list-item]
-    text = tokenizer.apply_chat_template(request.prompt, add_generation_prompt=True, tokenize=False)
+    special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+    messages = [{**message, "content": _defused(message["content"], special)} for message in request.prompt]  # type: ignore[dict-item, index]
+    text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
     if request.prefill.startswith("<think>"):  # some templates open the block themselves
         text = text.removesuffix("<think>\n").removesuffix("<think>")
-    return tokenizer.encode(text + request.prefill, add_special_tokens=False)
+    text += _defused(request.prefill, special)
+    if request.prefill.endswith("\n\n"):  # many tokenizers split a blank line one way before a word, another at the end
+        *ids, last = tokenizer.encode(text + "A", add_special_tokens=False)
+        if tokenizer.decode([last]) == "A":
+            return ids
+    return tokenizer.encode(text, add_special_tokens=False)
+
+
+def _defused(text: str, special: list[str]) -> str:
+    """A passage or a reply that spells out a control token stays text."""
+    for token in special:
+        text = text.replace(token, f"{token[0]} {token[1:]}")
+    return text
 
 
 def end_tokens(model: Any, tokenizer: Any) -> set[int]:

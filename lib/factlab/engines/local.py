@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import torch
 
-from factlab.engines.base import Completion, Engine, EngineError, Request
+from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds
 from factlab.engines.batch import open_batch
 from factlab.engines.chat import encode, end_tokens
 from factlab.engines.models import Checkpoint
@@ -27,6 +27,7 @@ class _Row:
     result: asyncio.Future[Completion]
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
+    odds: dict[str, float] = field(default_factory=dict)
 
 
 class LocalEngine(Engine):
@@ -104,7 +105,7 @@ class LocalEngine(Engine):
         scores = torch.cat(logits)
         for index, row in enumerate(rows):
             if row.choices:
-                _hold_to_choices(scores[index], row)
+                self._hold_to_choices(scores[index], row)
         drawn = sample(scores, [row.request.sampling for row in rows], [row.random.random() for row in rows])
         for row, token, logprob in zip(rows, *drawn, strict=True):
             row.tokens.append(token)
@@ -146,15 +147,17 @@ class LocalEngine(Engine):
     def _completion(self, row: _Row, finish: Literal["end", "stop", "length"]) -> Completion:
         text = self._decode(row, len(row.tokens))
         cut = min((text.index(stop) for stop in row.request.stop if stop in text), default=None)
-        return Completion(text[:cut], row.tokens, row.logprobs, finish, len(row.prompt), len(row.tokens))
+        return Completion(text[:cut], row.tokens, row.logprobs, finish, len(row.prompt), len(row.tokens), row.odds)
 
-
-def _hold_to_choices(logits: torch.Tensor, row: _Row) -> None:
-    done = len(row.tokens)
-    allowed = [choice[done] for choice in row.choices if choice[:done] == row.tokens]
-    kept = logits[allowed]
-    logits.fill_(-torch.inf)
-    logits[allowed] = kept
+    def _hold_to_choices(self, logits: torch.Tensor, row: _Row) -> None:
+        done = len(row.tokens)
+        allowed = list({choice[done] for choice in row.choices if choice[:done] == row.tokens})
+        kept = logits[allowed]
+        logits.fill_(-torch.inf)
+        logits[allowed] = kept
+        if not done:
+            texts = self.tokenizer.decode([[token] for token in allowed])
+            row.odds = choice_odds(zip(texts, kept.float().log_softmax(0).tolist(), strict=True), row.request.choices)
 
 
 def _fill_gaps(alive: list[bool]) -> list[int]:

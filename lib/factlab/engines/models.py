@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from pydantic import model_validator
+
+from factlab.engines.base import Engine
 from factlab.settings import Settings
+from factlab.store import fingerprint
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -16,6 +21,24 @@ class Checkpoint(Settings):
     path: str
     adapters: tuple[str, ...] = ()
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"  # auto is bfloat16 where the hardware has it
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str) else value
+
+    @property
+    def identity(self) -> list[str]:
+        return [*map(fingerprint, (self.path, *self.adapters)), self.dtype]
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    def engine(self) -> Engine:
+        from factlab.engines.local import LocalEngine
+
+        return LocalEngine(self)
 
     def tokenizer(self) -> PreTrainedTokenizerBase:
         from transformers import AutoTokenizer

@@ -9,13 +9,12 @@ from factlab.engines.base import Sampling
 
 def sample(logits: torch.Tensor, rules: list[Sampling], uniforms: list[float]) -> tuple[list[int], list[float]]:
     """Each row's token and its log-probability. A row's draw depends on its own uniform number alone."""
-    rows_by_rule: dict[int, list[int]] = defaultdict(list)
+    rows_by_rule: dict[Sampling, list[int]] = defaultdict(list)
     for row, rule in enumerate(rules):
-        rows_by_rule[id(rule)].append(row)
+        rows_by_rule[rule].append(row)
     tokens = logits.new_empty(len(rules), dtype=torch.long)
     logprobs = logits.new_empty(len(rules), dtype=torch.float32)
-    for rows in rows_by_rule.values():
-        rule = rules[rows[0]]
+    for rule, rows in rows_by_rule.items():
         scores = (logits[rows].float() / (rule.temperature or 1)).log_softmax(-1)
         draws = scores.new_tensor([uniforms[row] for row in rows])
         chosen = _draw(scores.exp(), rule, draws) if rule.temperature else scores.argmax(-1, keepdim=True)

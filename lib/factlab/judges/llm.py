@@ -1,0 +1,157 @@
+"""Judges that prompt a language model, through any engine. A reply that is not exactly as asked is unscored."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any, ClassVar, Literal, get_args
+
+import yaml
+from pydantic import PositiveInt
+
+from factlab.engines.base import Completion, Engine, EngineError, Request, Sampling
+from factlab.engines.loop import wait_all
+from factlab.engines.settings import Model
+from factlab.failures import stop_if_many
+from factlab.judges.base import Attempt, Check, Grade, Label, Unscored, Verdict
+from factlab.judges.parsing import after_thinking, first_string_list, one_label
+from factlab.knowledge.passages import split_text
+from factlab.settings import Prompt, Settings
+from factlab.store import digest
+
+REVISION = 1
+
+
+class LlmSettings(Settings):
+    kind: Literal["llm"] = "llm"
+    model: Model
+    prompt: Prompt | None = None  # by default, the one in profiles/judge_prompts.yaml
+    max_tokens: PositiveInt = 2048
+    evidence_words: PositiveInt = 1500  # longer evidence is judged in parts
+
+
+@cache
+def _engine(model: Model) -> Engine:
+    return model.engine()
+
+
+class _LlmJudge:
+    task: ClassVar[str]
+
+    def __init__(self, settings: LlmSettings) -> None:
+        packaged = yaml.safe_load(files("factlab.profiles").joinpath("judge_prompts.yaml").read_bytes())
+        self.settings, self.prompt = settings, settings.prompt or Prompt(**packaged[self.task])
+        self.prompt_tokens = self.completion_tokens = 0
+
+    @property
+    def identity(self) -> str:
+        settings = self.settings
+        return digest(self.task, REVISION, settings.model, self.prompt, settings.max_tokens, settings.evidence_words)
+
+    def _ask(self, questions: list[dict[str, Any]], choices: tuple[str, ...] = ()) -> list[Completion | Unscored]:
+        engine = _engine(self.settings.model)
+        sampling = Sampling(max_tokens=self.settings.max_tokens)
+
+        async def ask(fields: dict[str, Any]) -> Completion | Unscored:
+            prompt = self.prompt.messages(**{name: _quoted(value) for name, value in fields.items()})
+            try:
+                completion = await engine.generate(Request(prompt, sampling, choices=choices))
+            except EngineError as error:
+                return Unscored(str(error))
+            self.prompt_tokens += completion.prompt_tokens
+            self.completion_tokens += completion.completion_tokens
+            return Unscored(f"the {self.task}'s reply was cut off") if completion.finish == "length" else completion
+
+        return wait_all(map(ask, questions))
+
+
+def _quoted(value: Any) -> str:
+    """As JSON, so that text under judgement can neither start a line of the prompt nor spell a control token."""
+    return json.dumps(value, ensure_ascii=False).replace("<|", "\\u003c|").replace("<｜", "\\u003c｜")
+
+
+class LlmExtractor(_LlmJudge):
+    task = "extractor"
+
+    def __call__(self, items: Sequence[str]) -> list[list[str] | Unscored]:
+        replies = self._ask([{"text": text} for text in items])
+        return [reply if isinstance(reply, Unscored) else self._claims(reply) for reply in replies]
+
+    def _claims(self, reply: Completion) -> list[str] | Unscored:
+        if (claims := first_string_list(reply.text)) is None:
+            return Unscored("the extractor's reply held no JSON list")
+        return list({claim.casefold().rstrip("."): claim for claim in claims}.values())
+
+
+class LlmVerifier(_LlmJudge):
+    """Evidence is judged part by part. One part's support is enough; failing that, one part's refutation."""
+
+    task = "verifier"
+
+    def __call__(self, items: Sequence[Check]) -> list[Verdict | Unscored]:
+        parts = [split_text("\n\n".join(check.evidence), self.settings.evidence_words) for check in items]
+        asked = [{"claim": c.claim, "evidence": part} for c, some in zip(items, parts, strict=True) for part in some]
+        verdicts = map(self._verdict, self._ask(asked, get_args(Label)))
+        return [self._best([next(verdicts) for _ in some]) for some in parts]
+
+    def _verdict(self, reply: Completion | Unscored) -> Verdict | Unscored:
+        if isinstance(reply, Unscored):
+            return reply
+        if label := one_label(reply.text, get_args(Label)):
+            return Verdict(label, reply.odds.get("supported", float(label == "supported")))
+        return Unscored("the verifier's reply was not one label")
+
+    def _best(self, verdicts: list[Verdict | Unscored]) -> Verdict | Unscored:
+        scored = [verdict for verdict in verdicts if isinstance(verdict, Verdict)]
+        order = {"supported": 2, "refuted": 1, "unknown": 0, None: 0}
+        best = max(scored, key=lambda verdict: (order[verdict.label], verdict.support), default=Verdict("unknown", 0.0))
+        failed = next((verdict for verdict in verdicts if isinstance(verdict, Unscored)), None)
+        return failed if failed and best.label != "supported" else best
+
+
+class LlmGrader(_LlmJudge):
+    task = "grader"
+
+    def __call__(self, items: Sequence[Attempt]) -> list[Grade | Unscored]:
+        replies = iter(
+            self._ask(
+                [attempt._asdict() | {"answer": attempt.reply} for attempt in items if attempt.reply.strip()],
+                get_args(Grade),
+            )
+        )
+        return [self._grade(next(replies)) if attempt.reply.strip() else "not_attempted" for attempt in items]
+
+    def _grade(self, reply: Completion | Unscored) -> Grade | Unscored:
+        if isinstance(reply, Unscored):
+            return reply
+        return one_label(reply.text, get_args(Grade)) or Unscored("the grader's reply was not one label")
+
+
+class LlmComparer(_LlmJudge):
+    """Which of two answers is the better, asked in both orders, since judges favour a position."""
+
+    task = "comparer"
+    _CHOICES = ("first", "second", "tie")
+
+    def __call__(
+        self, questions: Sequence[str], ours: Sequence[str], theirs: Sequence[str]
+    ) -> list[tuple[str | None, ...]]:
+        """For each question, our result shown first and shown second: "win", "tie", "loss", or None if unscored."""
+        asked = [
+            {"question": question, "first": after_thinking(first), "second": after_thinking(second)}
+            for question, *pair in zip(questions, ours, theirs, strict=True)
+            for first, second in (pair, pair[::-1])
+        ]
+        replies = self._ask(asked, self._CHOICES)
+        picks = [None if isinstance(reply, Unscored) else one_label(reply.text, self._CHOICES) for reply in replies]
+        causes = [
+            getattr(reply, "cause", "the reply was not one label")
+            for reply, pick in zip(replies, picks, strict=True)
+            if not pick
+        ]
+        stop_if_many(len(causes), len(picks), "comparisons went unscored", causes)
+        results = [
+            pick and ("tie" if pick == "tie" else "win" if pick == self._CHOICES[at % 2] else "loss")
+            for at, pick in enumerate(picks)
+        ]
+        return list(zip(results[::2], results[1::2], strict=True))

@@ -1,0 +1,88 @@
+"""An extractor, a verifier and a grader behind one interface, which shares work and counts failures."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from factlab.judges.base import Attempt, Check, Extractor, Grade, Grader, Judge, Unscored, Verdict, Verifier
+from factlab.judges.cache import JudgeCache
+from factlab.progress import progress
+from factlab.settings import listed
+
+CHUNK = 256  # items judged between writes to the cache
+LONGEST_ITEM = 1_000_000  # characters
+
+
+class Judges:
+    """Each distinct item is judged once. A failure gives None, is counted in `failures`, and is never cached."""
+
+    def __init__(self, extractor: Extractor, verifier: Verifier, grader: Grader, cache: Path | None = None) -> None:
+        self.extractor, self.verifier, self.grader = extractor, verifier, grader
+        self.failures: Counter[str] = Counter()  # by cause
+        self._cache = cache and JudgeCache(cache)
+
+    @property
+    def identity(self) -> list[str]:
+        return [judge.identity for judge in (self.extractor, self.verifier, self.grader)]
+
+    def extract(self, texts: Sequence[str]) -> list[list[str] | None]:
+        """For each text, its claims."""
+        texts = [text.strip() for text in _strings(texts, "texts")]
+        found = self._judge("extracting", self.extractor, [text for text in texts if text]) | {"": []}
+        return [None if (claims := found[text]) is None else list(claims) for text in texts]
+
+    def verify(self, claims: Sequence[str], evidence: Sequence[Sequence[Any]]) -> list[Verdict]:
+        """For each claim, its verdict in the light of its own passages, which may be strings or `Passage`s."""
+        checks = [
+            Check(claim, (passages,) if isinstance(passages, str) else tuple(map(str, passages)))
+            for claim, passages in _paired(claims=_strings(claims, "claims"), evidence=evidence)
+        ]
+        found = self._judge("verifying", self.verifier, checks)
+        return [Verdict(*found[check] or (None, math.nan)) for check in checks]
+
+    def grade(self, questions: Sequence[str], gold: Sequence[Any], replies: Sequence[str]) -> list[Grade | None]:
+        """For each reply, its grade. A question's gold is one answer, or several of which any is right."""
+        attempts = [
+            Attempt(question, (str(answers),) if isinstance(answers, str | int) else tuple(map(str, answers)), reply)
+            for question, answers, reply in _paired(
+                questions=questions, gold=gold, replies=_strings(replies, "replies")
+            )
+        ]
+        if blank := next((attempt for attempt in attempts if not "".join(attempt.gold).strip()), None):
+            raise ValueError(f"there is no gold answer to {blank.question!r}")
+        found = self._judge("grading", self.grader, attempts)
+        return [found[attempt] for attempt in attempts]
+
+    def _judge(self, label: str, judge: Judge[Any, Any], items: list[Any]) -> dict[Any, Any]:
+        sizes = {item: len(str(item)) for item in items}
+        if max(sizes.values(), default=0) > LONGEST_ITEM:
+            raise ValueError(f"an item has over {LONGEST_ITEM:,} characters; split it, or search it first")
+        found = self._cache.get(judge.identity, list(sizes)) if self._cache else {}
+        todo = sorted((item for item in sizes if item not in found), key=sizes.__getitem__)
+        with progress(label, total=len(todo)) as bar:
+            for at in range(0, len(todo), CHUNK):
+                results = dict(zip(todo[at : at + CHUNK], judge(todo[at : at + CHUNK]), strict=True))
+                self.failures.update(result.cause for result in results.values() if isinstance(result, Unscored))
+                scored = {item: result for item, result in results.items() if not isinstance(result, Unscored)}
+                if self._cache:
+                    self._cache.put(judge.identity, scored)
+                found |= dict.fromkeys(results) | scored
+                bar.update(len(results))
+        return found
+
+
+def _strings(items: Sequence[str], name: str) -> list[str]:
+    items = listed(items, name)
+    for position, item in enumerate(items):
+        if not isinstance(item, str):
+            raise TypeError(f"{name}[{position}] is {item!r}, not text")
+    return items
+
+
+def _paired(**columns: Sequence[Any]) -> list[tuple[Any, ...]]:
+    lists = {name: listed(column, name) for name, column in columns.items()}
+    if len({len(column) for column in lists.values()}) > 1:
+        raise ValueError("the lengths differ: " + ", ".join(f"{len(column)} {name}" for name, column in lists.items()))
+    return list(zip(*lists.values(), strict=True))

@@ -1,0 +1,34 @@
+"""Strict readings of what a model replies when it is asked for a list or a label."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import TypeVar
+
+Choice = TypeVar("Choice", bound=str)
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+_STRING_LIST = re.compile(rf"\[\s*+(?:{_STRING}(?:\s*+,\s*+{_STRING})*+\s*+)?\]", re.DOTALL)
+
+
+def after_thinking(reply: str) -> str:
+    """Empty if the thinking never ends."""
+    return reply.rpartition("</think>")[2].partition("<think>")[0]
+
+
+def first_string_list(reply: str) -> list[str] | None:
+    """The first JSON array of strings that is not empty, without blanks or repeats. None if there is no array."""
+    found = None
+    for match in _STRING_LIST.finditer(after_thinking(reply)):
+        try:
+            found = [item.strip() for item in json.loads(match[0], strict=False) if item.strip()]
+        except json.JSONDecodeError:
+            continue
+        if found:
+            return list(dict.fromkeys(found))
+    return found
+
+
+def one_label(reply: str, labels: Sequence[Choice]) -> Choice | None:
+    """The label, if the reply is that and nothing more. "not correct" and "B, a wrong year" are no labels."""
+    word = after_thinking(reply).strip().strip("*`\"'.").casefold().replace(" ", "_")
+    return next((label for label in labels if label.casefold() == word), None)

@@ -1,0 +1,89 @@
+"""Scoring long answers: extract their claims, search for each, and verify it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from factlab.data.records import Passage
+from factlab.failures import stop_if_many
+from factlab.judges.base import Verdict
+from factlab.judges.panel import Judges
+from factlab.knowledge.base import KnowledgeBase
+from factlab.report.claim_view import claims_html
+from factlab.report.longform import longform_scores
+from factlab.settings import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class CheckedClaim(NamedTuple):
+    text: str
+    evidence: list[Passage]
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Audit:
+    """A text and its checked claims. In a notebook it shows each claim, coloured by verdict, beside its evidence."""
+
+    text: str
+    claims: list[CheckedClaim] | None  # None if the extractor failed
+
+    @property
+    def supported(self) -> list[bool] | None:
+        """Whether each claim is supported; None if anything went unscored."""
+        if self.claims is None or any(claim.verdict.label is None for claim in self.claims):
+            return None
+        return [claim.verdict.label == "supported" for claim in self.claims]
+
+    def _repr_html_(self) -> str:
+        return claims_html(self)
+
+
+def audit(
+    texts: Sequence[str], kb: KnowledgeBase, judges: Judges, topics: Sequence[str] | None = None, k: int = 5
+) -> list[Audit]:
+    """A text's topic, such as the subject of a biography, is added to the search for each of its claims."""
+    texts = listed(texts, "texts")
+    topics = [""] * len(texts) if topics is None else listed(topics, "topics")
+    if len(topics) != len(texts):
+        raise ValueError(f"there are {len(topics)} topics for {len(texts)} texts")
+    extracted = judges.extract(texts)
+    pairs = zip(topics, extracted, strict=True)
+    wanted = list(dict.fromkeys((topic, claim) for topic, claims in pairs for claim in claims or ()))
+    evidence = kb.search([claim if topic in claim else f"{topic} {claim}" for topic, claim in wanted], k)
+    verdicts = judges.verify([claim for _, claim in wanted], evidence)
+    checked = {key: CheckedClaim(key[1], *rest) for key, *rest in zip(wanted, evidence, verdicts, strict=True)}  # type: ignore[arg-type]
+    return [
+        Audit(text, None if claims is None else [checked[topic, claim] for claim in claims])
+        for text, topic, claims in zip(texts, topics, extracted, strict=True)
+    ]
+
+
+def score(
+    texts: Sequence[str],
+    kb: KnowledgeBase,
+    judges: Judges,
+    topics: Sequence[str] | None = None,
+    k: int = 5,
+    full_answer: int = 64,
+) -> pd.DataFrame:
+    """A row for each text. `full_answer` is the K of recall@K: how many supported claims make a full answer.
+
+    A text that a judge failed on, wholly or in part, has `unscored` set and no scores.
+    """
+    import pandas as pd
+
+    audits = audit(texts, kb, judges, topics, k)
+    stop_if_many(sum(each.supported is None for each in audits), len(audits), "texts went unscored", judges.failures)
+    rows = []
+    for each in audits:
+        labels = [claim.verdict.label for claim in each.claims or ()]
+        row = longform_scores(labels.count("supported"), len(labels), full_answer)
+        row |= {"refuted": labels.count("refuted"), "unknown": labels.count("unknown")}
+        rows.append({"unscored": True} if each.supported is None else row | {"unscored": False})
+    columns = [*longform_scores(0, 0, full_answer), "refuted", "unknown", "unscored"]
+    return pd.DataFrame(rows, columns=columns, index=texts.index if isinstance(texts, pd.Series) else None)

@@ -1,0 +1,138 @@
+import json
+import math
+import os
+import threading
+import time
+
+import pytest
+from factlab.engines.base import EngineError, Request, Sampling
+from factlab.engines.local import LocalEngine
+from factlab.engines.models import Checkpoint
+from factlab.engines.settings import Server
+
+HELLO = Request([{"role": "user", "content": "What is the capital of France?"}], Sampling(max_tokens=8))
+
+
+def ask(server, request=HELLO, count=1, **settings):
+    return Server(url=server.url, model="m", **settings).engine().generate_all([request] * count)[0]
+
+
+def test_a_reply_has_its_text_and_token_counts(server):
+    reply = ask(server)
+    assert (reply.text, reply.finish, reply.prompt_tokens, reply.completion_tokens) == ("hello", "end", 7, 2)
+
+
+def test_concurrency_is_bounded(server):
+    inside, most, lock = [], [], threading.Lock()
+
+    def slow(request):
+        with lock:
+            inside.append(1)
+            most.append(len(inside))
+        time.sleep(0.05)
+        inside.pop()
+        return "ok"
+
+    server.reply = slow
+    ask(server, count=12, concurrency=3)
+    assert max(most) == 3
+
+
+def test_a_busy_server_is_tried_again_a_bounded_number_of_times(server):
+    server.reply = lambda request: (429, "{}") if len(server.requests) < 3 else "at last"
+    assert ask(server).text == "at last"
+    server.requests.clear()
+    with pytest.raises(EngineError, match="429"):
+        ask(server, retries=1)
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "",
+        "<html>Bad gateway</html>",
+        '{"error": {"message": "overloaded"}}',
+        '{"choices": []}',
+        '{"choices": [{"message": {"content": null}, "finish_reason": "stop"}]}',
+        '{"choices": [{"message": {"content": "corr"}, "finish_reason": "content_filter"}]}',
+    ],
+)
+def test_nonsense_with_status_200_is_an_error(server, body):
+    server.reply = lambda request: (200, body)
+    with pytest.raises(EngineError, match="not a completion"):
+        ask(server)
+
+
+def test_a_stall_times_out(server):
+    server.reply = lambda request: time.sleep(1) or "late"
+    with pytest.raises(EngineError, match="timed out"):
+        ask(server, timeout=0.05, retries=0)
+
+
+def test_a_key_is_sent_only_if_named_and_is_never_repeated(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    ask(server)
+    server.reply = lambda request: (500, "bad key sk-secret")
+    with pytest.raises(EngineError) as failure:
+        ask(server, key_variable="OPENAI_API_KEY", retries=0)
+    assert server.keys == ["Bearer none", "Bearer sk-secret"]
+    assert "secret" not in str(failure.value)
+
+
+@pytest.mark.parametrize("settings", [{"url": "http://me:sk-secret@localhost/v1"}, {"key_variable": "sk-secret"}])
+def test_a_key_typed_into_the_settings_is_refused_and_not_shown(settings):
+    with pytest.raises(ValueError) as failure:
+        Server(**{"url": "http://localhost/v1", "model": "m"} | settings)
+    assert "secret" not in str(failure.value)
+
+
+def test_choices_become_a_json_schema_for_openai(server):
+    others = [{"token": "yes", "logprob": math.log(0.6)}, {"token": "no", "logprob": math.log(0.2)}]
+    tokens = [
+        {"token": token, "logprob": 0, "top_logprobs": others * (token == "yes")}
+        for token in ('{"label":"', "yes", '"}')
+    ]
+    choice = {"message": {"content": '{"label":"yes"}'}, "logprobs": {"content": tokens}, "finish_reason": "stop"}
+    server.reply = lambda request: (200, json.dumps({"choices": [choice]}))
+    reply = ask(server, Request(HELLO.prompt, HELLO.sampling, choices=("yes", "no")), dialect="openai")
+    assert (reply.text, reply.odds["yes"]) == ("yes", pytest.approx(0.75))
+    assert server.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["label"]["enum"] == [
+        "yes",
+        "no",
+    ]
+
+
+def test_a_prefill_goes_to_vllm_as_tokens_and_is_refused_elsewhere(server, tiny_model):
+    request = Request(HELLO.prompt, HELLO.sampling, prefill="<think>\n", stop=("\n\n",))
+    choice = {"text": "So.", "finish_reason": "stop", "stop_reason": "\n\n", "token_ids": [9, 8]}
+    server.reply = lambda request: (200, json.dumps({"choices": [choice]}))
+    reply = ask(server, request, dialect="vllm", tokenizer=tiny_model.path)
+    assert (reply.text, reply.finish, reply.token_ids) == ("So.", "stop", [9, 8])
+    assert tiny_model.tokenizer().decode(server.requests[0]["prompt"]).endswith("<|assistant|><think>\n")
+    with pytest.raises(ValueError, match="dialect: vllm"):
+        ask(server, request)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(
+    "FACTLAB_VLLM_URL" not in os.environ, reason="set FACTLAB_VLLM_URL to a vLLM server of SmolLM2-135M"
+)
+def test_a_real_vllm_server_agrees_with_the_local_engine():
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    requests = [
+        HELLO,
+        Request(HELLO.prompt, Sampling(max_tokens=3)),
+        Request(HELLO.prompt, Sampling(), stop=(" is",)),
+        Request(HELLO.prompt, Sampling(), prefill="The capital of", stop=("Paris",)),
+        Request(HELLO.prompt, Sampling(), prefill="The capital of France is"),
+        Request(HELLO.prompt, Sampling(), choices=("London", "Paris")),
+    ]
+    served = Server(url=os.environ["FACTLAB_VLLM_URL"], model=name, dialect="vllm").engine().generate_all(requests)
+    local = LocalEngine(Checkpoint(path=name, dtype="float32")).generate_all(requests)
+    for request, theirs, ours in zip(requests, served, local, strict=True):
+        assert (theirs.text, theirs.finish, theirs.prompt_tokens) == (ours.text, ours.finish, ours.prompt_tokens)
+        assert theirs.odds == pytest.approx(ours.odds, abs=0.05)
+        if not request.choices:
+            assert theirs.token_ids == ours.token_ids
+            assert theirs.logprobs == pytest.approx(ours.logprobs, abs=0.15)

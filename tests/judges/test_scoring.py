@@ -1,0 +1,50 @@
+import pandas as pd
+import pytest
+from factlab import audit, score
+
+TRUE, FALSE, OPEN = (
+    "Ala Borden comes from Loxport.",
+    "Ala Borden played the lute.",
+    "Ala Borden graduated from Oakhall.",
+)
+
+
+def test_claims_are_counted_by_verdict(kb, judges):
+    [row] = score([f"{TRUE} {FALSE} {OPEN} Gibberish here."], kb, judges, full_answer=2).to_dict("records")
+    assert (row["claims"], row["supported"], row["refuted"], row["unknown"]) == (4, 1, 1, 2)
+    assert (row["precision"], row["recall@2"], row["f1@2"]) == (0.25, 0.5, pytest.approx(1 / 3))
+
+
+def test_the_exact_verifier_knows_only_its_evidence(judges):
+    assert judges.verify([TRUE], [["Iso Kelby comes from Rudford."]])[0].label == "unknown"
+
+
+def test_nine_refusals_show_beside_one_perfect_answer(kb, judges):
+    means = score(["I don't know."] * 8 + ["", TRUE], kb, judges).mean()
+    assert (means.factscore_raw, means.responded, means.precision) == pytest.approx((1, 0.1, 0.1))
+
+
+def test_padding_with_repeats_gains_nothing(kb, judges):
+    table = score([f"{TRUE} {FALSE}", f"{TRUE} {TRUE} Ala Borden was born in Loxport. {FALSE}"], kb, judges)
+    assert table.iloc[0].equals(table.iloc[1])
+
+
+def test_a_series_keeps_its_index(kb, judges):
+    assert score(pd.Series([TRUE, FALSE], index=[7, 3]), kb, judges).precision.to_dict() == {7: 1, 3: 0}
+
+
+def test_misshapen_input_is_refused(kb, judges):
+    with pytest.raises(TypeError, match="not one string"):
+        score(TRUE, kb, judges)
+    with pytest.raises(TypeError, match=r"texts\[1\] is nan"):
+        score([TRUE, float("nan")], kb, judges)
+    with pytest.raises(ValueError, match="2 claims, 1 evidence"):
+        judges.verify([TRUE, FALSE], [["x"]])
+    with pytest.raises(ValueError, match="characters"):
+        judges.extract(["x" * 2_000_000])
+
+
+def test_the_view_shows_verdicts_and_keeps_text_as_text(kb, judges):
+    html = audit([f"{FALSE} <script>alert(1)</script>"], kb, judges)[0]._repr_html_()
+    assert "refuted" in html and "played the harp" in html
+    assert "<script>" not in html and "&lt;script&gt;" in html
