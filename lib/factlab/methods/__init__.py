@@ -1,1 +1,7 @@
 """The papers' methods and their baselines."""
+
+from factlab.methods.checkrlm import CheckRLM
+from factlab.methods.klcf import KLCFReward
+from factlab.methods.knowrl import KnowRLReward
+
+__all__ = ["CheckRLM", "KLCFReward", "KnowRLReward"]

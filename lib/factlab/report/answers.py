@@ -28,3 +28,7 @@ def _f1(prediction: str, gold: str, yes_no_rule: bool) -> float:
     predicted, wanted = Counter(prediction.split()), Counter(gold.split())
     shared = (predicted & wanted).total()
     return 2 * shared / (predicted.total() + wanted.total()) if shared else 0.0
+
+
+def contains(prediction: str, gold: Sequence[str]) -> float:
+    return float(any(answer.lower() in prediction.lower() for answer in gold))

@@ -1,6 +1,7 @@
 """95% intervals. Items of one group (an entity, a question) are resampled together."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -48,13 +49,20 @@ def contrast(columns: list[ArrayLike], groups: ArrayLike | None, combine: Callab
     if not values.count().all():
         return MISSING
     grouped = values.groupby(np.arange(len(values)) if groups is None else np.asarray(groups))
-    sums, counts = grouped.sum().to_numpy(), grouped.count().to_numpy()
-    rng = np.random.default_rng(0)
-    draws = (np.bincount(rng.integers(len(sums), size=len(sums)), minlength=len(sums)) for _ in range(RESAMPLES))
+    sums, counts = grouped.sum().to_numpy(), grouped.count().to_numpy(float)
     with np.errstate(invalid="ignore", divide="ignore"):
-        means = np.array([weights @ sums / (weights @ counts) for weights in draws])
+        chunks = (chunk.astype(float) for chunk in np.split(_resamples(len(sums)), 20))
+        means = np.concatenate([weights @ sums / (weights @ counts) for weights in chunks])
         value, resampled = combine(*sums.sum(0) / counts.sum(0)), combine(*means.T)
     return _percentiles(value, resampled, int(values.notna().any(axis=1).sum()))
+
+
+@lru_cache(maxsize=8)
+def _resamples(groups: int) -> np.ndarray:
+    """How many times each resample draws each group."""
+    rng = np.random.default_rng(0)
+    draws = (np.bincount(rng.integers(groups, size=groups), minlength=groups) for _ in range(RESAMPLES))
+    return np.array([draw.astype(np.uint8) for draw in draws])
 
 
 def bootstrap(frame: pd.DataFrame, statistic: Callable[[pd.DataFrame], float], by: str = "group") -> Estimate:

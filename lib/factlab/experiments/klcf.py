@@ -1,0 +1,147 @@
+"""KLCF's experiment: every method's long answers about unseen entities, scored, and the cost of each reward."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import pandas as pd
+
+from factlab.data.records import Question
+from factlab.data.world.encyclopedia import World
+from factlab.engines.base import Request, Sampling, derive_seed
+from factlab.experiments import klcf_offline as offline
+from factlab.experiments.klcf_training import (
+    HEADLINE,
+    RECIPES,
+    Recipe,
+    reward_inputs,
+    reward_of,
+    trained_model,
+    training_rows,
+)
+from factlab.experiments.records import generate_records
+from factlab.experiments.run import Run
+from factlab.experiments.tables import score_table, training_table
+from factlab.judges.exact import ExactExtractor
+from factlab.judges.llm import LlmComparer
+from factlab.judges.scoring import score
+from factlab.methods.klcf_baselines import chain_of_verification
+from factlab.methods.long_answers import parse_long
+from factlab.report.longform import longform_scores, win_rate
+from factlab.store import digest
+
+TIMED_ANSWERS, TIMED_TOGETHER = 50, 5
+
+
+def answers(run: Run, method: str, queries: list[Question], greedy: bool = False) -> pd.DataFrame:
+    """A row for each of a method's replies to each query. A reply without an answer has an empty one."""
+    experiment, recipe = run.profile.klcf, RECIPES["base" if method == "cove" else method]
+    thinking = recipe.settings(run).thinking
+    sampling = Sampling(max_tokens=experiment.training.max_tokens) if greedy else experiment.training.sampling
+    asked = [(query, number) for query in queries for number in range(1 if greedy else experiment.test_samples)]
+    requests = [
+        Request(
+            offline.prompt_for(run, query, thinking), sampling, derive_seed("test", run.profile.seed, query.id, number)
+        )
+        for query, number in asked
+    ]
+    if method == "cove":
+        replies = [parse_long(text, False) for text in _cove(run, requests, thinking)]
+    else:
+        completions = run.generate("long-answers", trained_model(run, method), requests)
+        replies = [parse_long(completion.text if completion else "", thinking) for completion in completions]
+    return pd.DataFrame(
+        {
+            "query": query,
+            "id": f"{digest(query.id)[:8]}/{number}",
+            "thinking": reply.thinking,
+            "answer": reply.answer or "",
+        }
+        for (query, number), reply in zip(asked, replies, strict=True)
+    )
+
+
+def _cove(run: Run, drafts: list[Request], thinking: bool) -> list[str]:
+    prompts = run.profile.prompts
+
+    def start() -> Callable[[Request], Awaitable[str]]:
+        engine = run.engine()
+        return lambda draft: chain_of_verification(engine, prompts, draft, thinking)
+
+    return [
+        text or ""
+        for text in generate_records(run.store, "cove", 1, [run.base_model, prompts, thinking], drafts, start)
+    ]
+
+
+def scores(run: Run, method: str, dataset: str, queries: list[Question], greedy: bool = False) -> pd.DataFrame:
+    """On the world, by its whole truth, which no reward has seen. Elsewhere, by the judges and the knowledge base."""
+    experiment, given = run.profile.klcf, answers(run, method, queries, greedy)
+    topics = [query.topic for query in given["query"]]
+    if world := run.world:
+        rows = [_by_truth(world, *pair, experiment.full_answer) for pair in zip(given.answer, topics, strict=True)]
+        table = pd.DataFrame(rows)
+    else:
+        table = score(given.answer, run.kb, run.judges, topics, full_answer=experiment.full_answer).astype(float)
+    table = table.assign(
+        id=given.id,
+        group=[query.group for query in given["query"]],
+        thinking_words=given.thinking.str.split().str.len(),
+        answer_words=given.answer.str.split().str.len(),
+    )
+    if experiment.win_judge and method not in ("base", "sft"):
+        theirs = answers(run, "sft" if method.startswith("sft") else "base", queries, greedy).answer
+        verdicts = LlmComparer(experiment.win_judge)([query.text for query in given["query"]], given.answer, theirs)
+        table["win_rate"] = [win_rate([pair]) for pair in verdicts]
+        table["win_unscored"] = [pair.count(None) / 2 for pair in verdicts]
+    return score_table(run, method, dataset + "-greedy" * greedy, table.to_dict("records"))
+
+
+def _by_truth(world: World, answer: str, topic: str, full_answer: int) -> dict[str, float]:
+    """A truth about someone else is padding, and counts as unsupported."""
+    [claims] = ExactExtractor()([answer])
+    supported = sum(world.is_true(claim) and claim.startswith(f"{topic} ") for claim in claims)
+    return longform_scores(supported, len(claims), full_answer)
+
+
+def reward_times(run: Run) -> pd.DataFrame:
+    """Seconds that each reward takes over the same batches of the base model's samples, with no cache."""
+    rows = training_rows(run, run.profile.klcf.reward.thinking)
+    asked = offline.queries(run, "train")
+    replies = dict(zip((query.text for query in asked), offline.sample(run, run.base_model, asked), strict=True))
+    timed = [(row, replies[row["question"]][n]) for n in range(run.profile.klcf.samples) for row in rows]
+    timed = timed[: TIMED_ANSWERS + TIMED_TOGETHER]
+    recipes = [Recipe(reward=name) for name in ("klcf", "factscore", "veriscore")]
+
+    def measure() -> list[dict[str, Any]]:
+        rewards = {recipe.reward: reward_of(run, recipe, run.profile.judges.load(None)) for recipe in recipes}
+        times = []
+        for at in range(0, len(timed), TIMED_TOGETHER):
+            batch = timed[at : at + TIMED_TOGETHER]
+            columns = {name: [row[name] for row, _ in batch] for name in rows[0]}
+            for name, reward in rewards.items():
+                started = time.perf_counter()
+                reward([reply for _, reply in batch], **columns)
+                times.append(
+                    {"method": name, "id": at, "group": at, "seconds": (time.perf_counter() - started) / len(batch)}
+                )
+        return times[len(rewards) :]  # the first batch loads the models
+
+    times = run.store.value("reward-times", 1, [timed, [reward_inputs(run, recipe) for recipe in recipes]], measure)
+    return pd.DataFrame(times, columns=["method", "id", "group", "seconds"]).assign(
+        model=run.model_name, dataset="reward-time", seed=run.seed
+    )
+
+
+def tables(run: Run) -> dict[str, pd.DataFrame]:
+    """Every seed's headline comparison, sampled and greedy, and in a full run the first seed's other methods."""
+    results, curves = [], []
+    for each in run.replicates():
+        methods = [*RECIPES, "cove"] if each.full else list(HEADLINE)
+        for dataset, queries in each.tasks.long_form("test").items():
+            queries = queries[: each.profile.klcf.test_queries]
+            results += [scores(each, method, dataset, queries) for method in methods]
+            results += [scores(each, method, dataset, queries, greedy=True) for method in HEADLINE]
+        trained = [method for method in methods if method in RECIPES and RECIPES[method].trainer == "grpo"]
+        curves += [training_table(each, method, trained_model(each, method)) for method in trained]
+    return {"klcf": pd.concat(results), "klcf_training": pd.concat(curves), "reward_times": reward_times(run)}

@@ -1,0 +1,107 @@
+"""The methods that KLCF is compared with. P(True) is `KLCFReward` with an untrained truthfulness model alone."""
+
+import asyncio
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from factlab.engines.base import Completion, Engine, Request, Sampling
+from factlab.engines.chat import encode
+from factlab.judges.panel import Judges
+from factlab.judges.scoring import audit
+from factlab.knowledge.base import KnowledgeBase
+from factlab.knowledge.sentences import split_sentences
+from factlab.methods.long_answers import KLCFSettings, LongAnswerReward, parse_long
+from factlab.methods.replies import parse_reply
+from factlab.methods.reward import Reward, Terms
+from factlab.profiles.prompts import Prompts
+from factlab.report.longform import longform_scores
+from factlab.settings import Messages
+
+Formula = Literal["factscore", "claim_count", "veriscore"]
+
+
+class RetrievalReward(LongAnswerReward):
+    """A fact term from searching for every claim of every rollout, and verifying it."""
+
+    def __init__(
+        self,
+        judges: Judges,
+        kb: KnowledgeBase,
+        tokenizer: Any,
+        settings: KLCFSettings,
+        formula: Formula,
+        full_answer: int,
+    ) -> None:
+        super().__init__(judges, tokenizer, settings)
+        self.kb, self.formula, self.full_answer = kb, formula, full_answer
+
+    def fact_terms(self, answers: list[str], **columns: Any) -> list[Terms]:
+        passages = 10 if self.formula == "veriscore" else 5
+        return [
+            self._terms(each.supported) for each in audit(answers, self.kb, self.judges, columns.get("topic"), passages)
+        ]
+
+    def _terms(self, supported: list[bool] | None) -> Terms:
+        if supported is None:
+            return {"claims": None, "fact": None}
+        scores = longform_scores(sum(supported), len(supported), self.full_answer)
+        fact = {
+            "factscore": scores["precision"],
+            "claim_count": (scores["precision"] + scores[f"recall@{self.full_answer}"]) / 2,
+            "veriscore": scores[f"f1@{self.full_answer}"],
+        }[self.formula]
+        return {"claims": len(supported), "fact": fact}
+
+
+def self_certainty(logits: Any) -> float:
+    """The mean, over a reply's tokens, of KL(uniform || the next-token distribution)."""
+    return -logits.float().log_softmax(-1).mean().item() - math.log(logits.shape[-1])
+
+
+class IntuitorReward(Reward):
+    """The policy's own certainty, and nothing else. The trainer sets `policy` to the model in training."""
+
+    policy: Any = None
+
+    def __init__(self, judges: Judges, tokenizer: Any) -> None:
+        super().__init__(judges)
+        self.tokenizer = tokenizer
+
+    def terms(self, replies: list[str], **columns: Any) -> list[Terms]:
+        import torch
+
+        rollouts = [
+            (tuple(encode(self.tokenizer, Request(prompt, Sampling()))), tuple(ids))
+            for prompt, ids in zip(columns["prompts"], columns["completion_ids"], strict=True)
+        ]
+        certainty = {}
+        with torch.no_grad():
+            for context, ids in set(rollouts):
+                tokens = torch.tensor([context + ids[:-1]], device=self.policy.device)
+                certainty[context, ids] = self_certainty(self.policy(tokens, logits_to_keep=len(ids)).logits)
+        return [{"total": certainty[rollout]} for rollout in rollouts]
+
+
+def preference_pair(replies: Sequence[str], rewards: Sequence[float | None]) -> tuple[str, str] | None:
+    """The best and the worst scored reply to one query, for DPO. None if they tie."""
+    ranked = sorted((reward, reply) for reply, reward in zip(replies, rewards, strict=True) if reward is not None)
+    return (ranked[-1][1], ranked[0][1]) if ranked and ranked[-1][0] > ranked[0][0] else None
+
+
+async def chain_of_verification(engine: Engine, prompts: Prompts, draft: Request, thinking: bool) -> str:
+    """CoVe: draft, ask a question about each sentence, answer it without the draft, and rewrite the draft to agree."""
+    careful = Sampling(max_tokens=draft.sampling.max_tokens)
+
+    async def ask(prompt: Messages) -> Completion:
+        return await engine.generate(Request(prompt, careful))
+
+    async def test(sentence: str) -> str:
+        question = await ask(prompts.probe.messages(claim=sentence))
+        return parse_reply((await ask(prompts.answer.messages(question=question.text))).text).thinking
+
+    answer = parse_long((await engine.generate(draft)).text, thinking).answer or ""
+    findings = await asyncio.gather(*map(test, split_sentences(answer)))
+    if not findings:
+        return answer
+    return (await ask(prompts.correct.messages(passages="\n".join(findings), text=answer))).text

@@ -1,0 +1,59 @@
+"""Reading a model's reply: its thinking, its answer, and whether it is well formed."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+_TAG = re.compile(r"(</?think>|</?answer>)")
+
+
+@dataclass(frozen=True)
+class Reply:
+    thinking: str
+    answer: str | None  # None if there is no whole answer block, or it is blank
+    well_formed: bool
+
+
+def text_of(completion: str | list[dict[str, Any]]) -> str:
+    """A completion as TRL hands it to a reward: text, or one message whose reasoning may have been split off."""
+    if isinstance(completion, str):
+        return completion
+    message = completion[-1]
+    reasoning = message.get("reasoning_content")
+    return (f"<think>{reasoning}</think>" if reasoning else "") + (message.get("content") or "")
+
+
+def parse_reply(text: str) -> Reply:
+    """`<think>…</think><answer>…</answer>`. The opening tag may be absent, since some chat templates supply it."""
+    body = text.strip().removeprefix("<think>")
+    parts = _TAG.split(body)
+    thinking = body.partition("</think>")[0] if "</think>" in body else body.partition("<answer>")[0]
+    answer, closed, _ = body.removeprefix(thinking).partition("<answer>")[2].partition("</answer>")
+    filled = [bool(part.strip()) for part in parts[::2]]
+    well_formed = parts[1::2] == ["</think>", "<answer>", "</answer>"] and filled == [True, False, True, False]
+    return Reply(_TAG.sub(" ", thinking).strip(), answer.strip() or None if closed else None, well_formed)
+
+
+def parse_plain(text: str) -> Reply:
+    """A reply that should have no blocks at all."""
+    answer = _TAG.sub(" ", text).strip()
+    return Reply("", answer or None, bool(answer) and not _TAG.search(text))
+
+
+def boxed_answer(text: str) -> str:
+    """The last box after the thinking; failing that, what follows the last "Answer"; failing that, all of it."""
+    _, left_thinking, after = text.rpartition("</think>")
+    if not left_thinking:
+        return ""
+    if (start := after.rfind("\\boxed{")) >= 0:
+        return re.sub(r"\\text\{([^{}]*)\}", r"\1", _inside_braces(after[start + len("\\boxed{") :])).strip()
+    return after.rpartition("Answer")[2].strip(":* \n")
+
+
+def _inside_braces(text: str) -> str:
+    depth = 1
+    for at, character in enumerate(text):
+        depth += (character == "{") - (character == "}")
+        if not depth:
+            return text[:at]
+    return text

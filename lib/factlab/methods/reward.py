@@ -1,0 +1,42 @@
+"""What the methods' rewards share: TRL's calling convention, logging, and stopping when judges fail."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import Any
+
+from factlab.failures import stop_if_many
+from factlab.judges.panel import Judges
+from factlab.methods.replies import text_of
+
+Terms = dict[str, float | None]  # one rollout's terms; "total" is its reward, and None if any term is unscored
+
+
+class Reward(ABC):
+    """One callable for all of a method's terms, because TRL counts one missing term among several as 0."""
+
+    def __init__(self, judges: Judges) -> None:
+        self.judges = judges
+        self._unscored = self._seen = 0
+
+    @abstractmethod
+    def terms(self, replies: list[str], **columns: Any) -> list[Terms]:
+        """Each reply's terms. `columns` are those of the training set, with a value for each reply."""
+
+    def __call__(
+        self, completions: Sequence[Any], log_metric: Callable[[str, float], None] | None = None, **columns: Any
+    ) -> list[float | None]:
+        rows = self.terms([text_of(completion) for completion in completions], **columns)
+        totals = [row["total"] for row in rows]
+        self._unscored, self._seen = self._unscored + totals.count(None), self._seen + len(totals)
+        if log_metric and rows:
+            log_metric("terms/unscored", totals.count(None) / len(totals))
+            for name in rows[0]:
+                if scored := [value for row in rows if (value := row[name]) is not None]:
+                    log_metric(f"terms/{name}", fmean(scored))
+        stop_if_many(self._unscored, self._seen, "rollouts went unscored", self.judges.failures)
+        return totals
+
+
+def total(*terms: float | None) -> float | None:
+    return None if None in terms else sum(term for term in terms if term is not None)

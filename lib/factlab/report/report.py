@@ -1,0 +1,152 @@
+"""The tables and figures of one folder of results."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from factlab.paths import home
+from factlab.report.figures import FIGURES
+from factlab.report.intervals import Estimate
+from factlab.report.ledger import ledger, rules
+from factlab.report.plotting import Picture, styled
+from factlab.report.results import Results
+from factlab.report.summary import KEYS, compare, summarise, truthfulness_summary
+from factlab.store import replacing
+
+SUMMARY_COLUMNS = ["profile", "paper", *KEYS, "metric", *Estimate._fields, "seeds"]
+HEADLINE_METRICS = {
+    "checkrlm": ["em", "f1"],
+    "klcf": ["precision", "supported", "responded"],
+    "knowrl": ["correct", "incorrect", "refusal", "refusal_known", "refusal_unknown"],
+}
+_HEADLINE_METHODS = ["base", "direct", "rag", "post_check", *HEADLINE_METRICS]
+
+
+class Report:
+    def __init__(self, results: Results, figures: Path | None = None) -> None:
+        self.results, self.tables = results, results.load()
+        self.figures = figures or results.folder / "figures"
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        parts = [
+            summarise(self.tables[paper]).assign(paper=paper) for paper in HEADLINE_METRICS if paper in self.tables
+        ]
+        if "truthfulness" in self.tables:
+            found = truthfulness_summary(self.tables["truthfulness"], ["model", "method"])
+            parts.append(found.assign(paper="klcf", method="truthfulness_" + found["method"], dataset="unseen-claims"))
+        if "reward_times" in self.tables:
+            parts.append(summarise(self.tables["reward_times"]).assign(paper="klcf"))
+        if not parts:
+            return pd.DataFrame(columns=SUMMARY_COLUMNS)
+        return pd.concat(parts).assign(profile=self.results.profile)[SUMMARY_COLUMNS]
+
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        return ledger(self.tables, self.results.profile)
+
+    def verdicts(self, prefix: str = "") -> pd.DataFrame:
+        """For reading: the claims whose names begin with `prefix`, each with what it says."""
+        rows = self.claims[self.claims["claim"].str.startswith(prefix)].set_index("claim")
+        says = [rules()[name]["says"] for name in rows.index]
+        effects = [_shown(*row, signed=True) for row in rows[["effect", "low", "high"]].to_numpy()]
+        return pd.DataFrame({"says": says, "verdict": rows["verdict"], "effect": effects, "note": rows["note"]})
+
+    def table(
+        self,
+        name: str,
+        metrics: Sequence[str] = (),
+        methods: Sequence[str] = (),
+        by: Sequence[str] = ("dataset", "method"),
+    ) -> pd.DataFrame:
+        """For reading: each metric as its value and 95% interval. Add "seed" to `by` to see each seed."""
+        scores = self.tables[name]
+        if methods:  # in the order given, within each test set
+            scores = pd.concat(
+                rows[rows["method"] == m] for _, rows in scores.groupby("dataset", sort=False) for m in methods
+            )
+        keys = ["model", *by]
+        if name == "truthfulness":
+            estimates = truthfulness_summary(scores, keys)
+        else:
+            columns = [
+                column
+                for metric in metrics or HEADLINE_METRICS[name]
+                for column in scores
+                if column.partition("@")[0] == metric
+            ]
+            estimates = summarise(scores, keys, columns)
+        cells = estimates.assign(cell=[_shown(*row) for row in estimates[["value", "low", "high"]].to_numpy()])
+        table = cells.pivot_table("cell", keys, "metric", "first", sort=False).rename_axis(columns=None).fillna("")
+        return table.assign(n=cells.groupby(keys)["n"].max())
+
+    def differences(
+        self, name: str, method: str, others: Sequence[str], metrics: Sequence[str], combine: np.ufunc = np.subtract
+    ) -> pd.DataFrame:
+        """For reading: `method` minus, or with `np.divide` over, each other method; for all seeds and then each."""
+        rows, signed = {}, combine is np.subtract
+        for dataset, scores in self.tables[name].groupby("dataset", sort=False):
+            seeds = dict(list(scores.groupby("seed")))
+            for other in others:
+                for seed, some in ({"all": scores} | seeds if len(seeds) > 1 else seeds).items():
+                    found = {metric: compare(some, method, other, metric, combine) for metric in metrics}
+                    label = f"{method} {'minus' if signed else 'over'} {other}"
+                    rows[dataset, label, str(seed)] = {key: _shown(*each[:3], signed) for key, each in found.items()}
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["dataset", "comparison", "seed"])
+
+    def only(self, **values: object) -> "Report":
+        """The same report, of the rows that have these values, such as `seed=1`."""
+        narrowed = Report(self.results, self.figures)
+        for column, value in values.items():
+            narrowed.tables = {
+                name: rows[rows[column] == value] for name, rows in narrowed.tables.items() if column in rows
+            }
+        return narrowed
+
+    def headline(self, paper: str) -> pd.DataFrame:
+        scores = self.tables[paper]
+        return self.table(paper, methods=scores["method"][scores["method"].isin(_HEADLINE_METHODS)].unique().tolist())
+
+    def figure(self, name: str) -> Picture | None:
+        """Draw and save it. None if these results have nothing for it."""
+        table, draw = FIGURES[name]
+        path = self.figures / f"{name}.png"
+        with styled():
+            if table not in self.tables or self.tables[table].empty or not (axes := draw(self.tables[table])):
+                path.unlink(missing_ok=True)
+                return None
+            with replacing(path) as draft:
+                axes[0].figure.savefig(draft, dpi=110, metadata={"Software": None})  # type: ignore[union-attr]
+        return Picture(path)
+
+
+def _shown(value: float, low: float, high: float, signed: bool = False) -> str:
+    if pd.isna(value):
+        return ""
+    form = "+" * signed + (
+        ".0f" if abs(value) >= 100 else ".1f" if abs(value) >= 10 else ".2g" if 0 < high - low < 0.002 else ".3f"
+    )
+    return f"{value:{form}} [{low:{form}}, {high:{form}}]"
+
+
+def write_tables(reports: Sequence[Report], folder: Path) -> None:
+    write_csv(pd.concat(report.summary for report in reports), folder / "summary.csv")
+    write_csv(pd.concat(report.claims for report in reports), folder / "claims.csv")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """A name that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell)
+    with replacing(path) as draft:
+        safe.to_csv(draft, index=False, float_format="%.6g")
+
+
+def reported(paper: str, table: str, **where: str | Sequence[str]) -> pd.DataFrame:
+    """The paper's own numbers, in its own units. They never share a table with ours."""
+    rows = pd.read_csv(home() / "data" / "reported.csv")
+    for column, wanted in {"paper": paper, "table": table, **where}.items():
+        rows = rows[rows[column].isin([wanted] if isinstance(wanted, str) else wanted)]
+    return rows.pivot_table("value", ["backbone", "method"], ["dataset", "metric"], sort=False)

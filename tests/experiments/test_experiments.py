@@ -1,0 +1,73 @@
+import pytest
+from factlab import KnowledgeBase, Run
+from factlab.experiments import checkrlm, klcf, klcf_offline, klcf_training, knowrl
+from factlab.report.ledger import ledger
+from factlab.store import read_json
+
+
+def changed(run, overrides=None, **options):
+    return Run("smoke", overrides, out=run.out, **options)
+
+
+def test_a_setting_rebuilds_only_the_stages_that_depend_on_it(smoke):
+    other = changed(smoke, {"knowrl.reward.refusal": 0})
+    assert other.base_model == smoke.base_model
+    assert knowrl.trained_model(other) != knowrl.trained_model(smoke) == knowrl.trained_model(changed(smoke))
+
+
+def test_a_changed_corpus_file_gives_a_new_index(tmp_path):
+    corpus = tmp_path / "docs.jsonl"
+    for text in ("Old text.", "New text."):
+        corpus.write_text(f'{{"text": "{text}"}}')
+        assert Run("small", {"benchmarks.corpus": [str(corpus)]}, out=tmp_path).kb[0].text == text
+
+
+def test_a_second_run_loads_no_model(smoke, monkeypatch):
+    first = checkrlm.tables(smoke)["checkrlm"]
+    monkeypatch.setattr(Run, "engine", None)
+    assert checkrlm.tables(changed(smoke))["checkrlm"].equals(first)
+
+
+def test_replicates_differ_in_their_world(smoke):
+    runs = changed(smoke, full=True).replicates()
+    assert [run.seed for run in runs] == [1, 2, 3]
+    assert len({str(run.world.truth) for run in runs}) == 3
+
+
+def test_klcf_trains_without_retrieval_and_the_factscore_reward_does_not(smoke, monkeypatch):
+    run, searches = changed(smoke, {"klcf.training.steps": 3}), []
+    klcf_offline.checklists(run)
+    search = KnowledgeBase.search
+    monkeypatch.setattr(KnowledgeBase, "search", lambda *args: searches.append(args) or search(*args))
+    model = klcf_training.trained_model(run, "klcf")
+    assert len(read_json(run.store.root / model.path / "log.json")) == 3 and not searches
+    klcf_training.trained_model(run, "grpo_factscore")
+    assert len(searches) == 3
+
+
+def test_every_klcf_method_runs_and_every_claim_gets_a_verdict(smoke, monkeypatch):
+    monkeypatch.setattr("factlab.experiments.run.SEEDS_IN_FULL", 1)
+    tables = klcf.tables(changed(smoke, full=True))
+    assert set(tables["klcf"].method) == {*klcf_training.RECIPES, "cove"}
+    verdicts = ledger(tables, "smoke").set_index("claim").verdict
+    assert "not_tested" not in {verdicts[f"L{number}"] for number in range(1, 14)}
+
+
+def test_a_win_judge_adds_the_win_rate(smoke, server):
+    server.reply = lambda request: "first"
+    run = changed(smoke, {"klcf.win_judge.model": {"url": server.url, "model": "m"}})
+    assert klcf.scores(run, "klcf", "people", klcf_offline.queries(run, "test")).win_rate.mean() == 0.5
+
+
+def test_a_truth_about_someone_else_is_not_supported(smoke):
+    first, second = (smoke.world.facts(name)[0] for name in smoke.world.entities("person", "test")[:2])
+    scores = klcf._by_truth(smoke.world, f"{first.say()} {second.say()} Nonsense.", first.subject, 6)
+    assert scores["precision"] == pytest.approx(1 / 3)
+
+
+def test_a_warm_start_and_lora_stack_their_adapters(smoke):
+    lora = {"steps": 2, "learning_rate": 1e-3, "lora_rank": 2}
+    run = changed(smoke, {"knowrl.warm_start": lora, "knowrl.training.lora_rank": 2})
+    model = knowrl.trained_model(run)
+    assert (model.path, len(model.adapters)) == (smoke.base_model.path, 2)
+    assert len(knowrl.scores(run, "knowrl", model)) == 30

@@ -1,0 +1,96 @@
+"""Every notebook runs under papermill on `smoke`. nbval then runs the copies again, and compares their outputs."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import nbformat
+import pandas as pd
+import pytest
+from factlab.cli import main
+from factlab.paths import home
+from factlab.progress import TERMINAL_VARIABLE
+from factlab.report.publish import _keep_outputs
+
+NOTEBOOKS = sorted((home() / "notebooks").glob("*.ipynb"))
+COMMAND = [sys.executable, "-c", "from factlab.cli import main; main()", "--profile", "smoke", "--out"]
+
+
+@pytest.fixture(scope="module")
+def executed(smoke):
+    finished = subprocess.run([*COMMAND, smoke.out], capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr
+    assert "refusal_unknown" in finished.stdout
+    return smoke.out
+
+
+def test_the_run_writes_every_headline(executed):
+    summary = pd.read_csv(executed / "summary.csv")
+    assert {("checkrlm", "post_check", "em"), ("klcf", "klcf", "supported"), ("knowrl", "base", "refusal")} <= set(
+        zip(summary.paper, summary.method, summary.metric, strict=True)
+    )
+    assert (executed / "figures" / "exposure.png").exists()
+
+
+def test_nbval_gets_the_same_outputs(executed):
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--nbval",
+        "--nbval-current-env",
+        "-p",
+        "no:cacheprovider",
+        "notebooks",
+    ]
+    checked = subprocess.run(
+        command, cwd=executed, capture_output=True, text=True, env=os.environ | {TERMINAL_VARIABLE: "terminal"}
+    )
+    assert checked.returncode == 0, checked.stdout[-5000:]
+
+
+def test_publishing_keeps_outputs_but_no_path(executed, tmp_path):
+    for source in NOTEBOOKS:
+        copy = tmp_path / source.name
+        copy.write_bytes(source.read_bytes())
+        _keep_outputs(executed / "notebooks" / source.name, copy)
+        assert "profile smoke" in copy.read_text() and str(executed) not in copy.read_text()
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_saved_notebooks_have_clean_outputs(path):
+    cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+    assert all(cell.execution_count for cell in cells)
+    assert not [
+        out for cell in cells for out in cell.outputs if out.output_type == "error" or out.get("name") == "stderr"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--set", "world.sed=1"], "did you mean 'seed'"),
+        (["12"], "no notebook '12'"),
+        (["--data", "nowhere"], "no data folder"),
+    ],
+)
+def test_a_bad_command_stops_at_once(arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        main(arguments)
+
+
+@pytest.mark.slow
+def test_a_killed_run_ends_with_the_results_of_a_whole_one(executed, tmp_path):
+    process = subprocess.Popen([*COMMAND, tmp_path, "08"], start_new_session=True)
+    while process.poll() is None and not list(tmp_path.glob("store/knowrl-*.partial")):
+        time.sleep(0.05)
+    kernels = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True).stdout.split()
+    for pid in [process.pid, *map(int, kernels)]:
+        os.kill(pid, signal.SIGKILL)
+    process.wait()
+    subprocess.run([*COMMAND, tmp_path, "08"], check=True)
+    resumed, whole = (pd.read_csv(out / "records" / "knowrl.csv.gz") for out in (tmp_path, executed))
+    pd.testing.assert_frame_equal(resumed, whole)
