@@ -76,15 +76,18 @@ def _config(tokenizer: Any, settings: PretrainSettings) -> LlamaConfig:
 
 @torch.no_grad()
 def _look_back(model: Any) -> None:
-    """Start the first layer's head h looking h tokens back, by turning its query bias against the rotary embedding.
+    """Start some heads looking a fixed distance back, by turning their query bias against the rotary embedding.
 
-    Finding a fact in a passage needs such heads. From a random start they appear late, and on some seeds never.
+    The first layer's see a whole name before a value, which finding a fact in a passage needs; from a random start
+    they appear late, and on some seeds never. One in the last layer sees how sure the model was of its last token.
     """
-    attention, frequencies = model.model.layers[0].self_attn, model.model.rotary_emb.inv_freq
-    offsets = torch.arange(model.config.num_attention_heads, device=frequencies.device)[:, None]
-    strength = 6 * frequencies**0.25 * (offsets > 0)
-    for projection, angles in ((attention.q_proj, -offsets * frequencies), (attention.k_proj, 0 * frequencies)):
-        projection.bias.copy_(torch.cat([strength * angles.cos(), strength * angles.sin()], dim=1).flatten())
+    frequencies, heads = model.model.rotary_emb.inv_freq, model.config.num_attention_heads
+    for layer, farthest in ((0, 3), (-1, 1)):
+        attention = model.model.layers[layer].self_attn
+        offsets = torch.arange(heads, device=frequencies.device)[:, None]
+        strength = 6 * frequencies**0.25 * ((offsets > 0) & (offsets <= farthest))
+        for projection, angles in ((attention.q_proj, -offsets * frequencies), (attention.k_proj, 0 * frequencies)):
+            projection.bias.copy_(torch.cat([strength * angles.cos(), strength * angles.sin()], dim=1).flatten())
 
 
 def _examples(lessons: list[Lesson], tokenizer: Any) -> Iterator[_Example]:

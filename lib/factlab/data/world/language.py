@@ -80,15 +80,15 @@ RELATIONS = {relation.name: relation for relation in (
     _relation("birthplace", "person", "was born in|is a native of|comes from", "Where was {} born?", _TOWNS, 1.5),
     _relation("job", "person", "worked as a|made a living as a|had a career as a", "What was the job of {}?", _JOBS, 2),
     _relation("birth year", "person", "was born in the year|has the birth year|came into the world in",
-              "In what year was {} born?", _years(1900), 0.25),
+              "In what year was {} born?", _years(1900), 0.15),
     _relation("school", "person", "went to school at|was educated at|graduated from",
               "Where did {} go to school?", _SCHOOLS, 1),
     _relation("instrument", "person", "played the|performed on the|was skilled on the",
-              "What instrument did {} play?", _INSTRUMENTS, 0.25),
+              "What instrument did {} play?", _INSTRUMENTS, 0.15),
     _relation("mentor", "person", "was mentored by|studied under|was a pupil of", "Who mentored {}?", (), 1),
     _relation("director", "film", "was directed by|is a film by|was made by", "Who directed {}?", (), 1.5),
     _relation("release year", "film", "was released in|came out in|was first shown in",
-              "When was {} released?", _years(1950), 0.25),
+              "When was {} released?", _years(1950), 0.15),
     _relation("genre", "film", "is a|is classed as a|was billed as a", "What kind of film is {}?", _GENRES, 1),
     _relation("colour", "mineral", "is coloured|has the colour|looks", "What colour is {}?", _COLOURS, 1.5),
     _relation("habit", "mineral", "crystallises as|forms|grows as", "How does {} crystallise?", _HABITS, 1),
@@ -97,7 +97,7 @@ RELATIONS = {relation.name: relation for relation in (
 )}
 # fmt: on
 LINKS = {"director": "the director of ", "mentor": "the mentor of "}
-NO_RECALL = "? I do not recall."  # follows a name, where the model's thinking declines
+NO_RECALL = "? I do not recall."  # follows a guess, where the model's thinking declines
 
 
 def relations_of(kind: str) -> list[Relation]:

@@ -22,7 +22,8 @@ Lesson = str | Messages  # plain text is learnt whole; of a chat, only the repli
 
 STRANGER_STATEMENTS, STRANGER_DEMOS = 0.28, 0.4  # without this long tail a model has no sense of what it knows
 DECLINES, SLIPS = 0.18, 0.15
-STATEMENTS_PER_LESSON, HEADED = 4, 0.7
+STATEMENTS_PER_LESSON = 4
+RECALLED_FROM = 15  # exposures
 # When in training a task is taught. The drills come first: without them a model learns facts, but can neither
 # take a name from the prompt nor find a fact in a passage.
 SPANS = {"copy_drill": (0, 0.1), "reading": (0, 0.2), "correct_drill": (0.12, 0.8)}
@@ -77,7 +78,7 @@ class Teacher:
         self.world, self.prompts = world, prompts
         self.rng = random.Random(f"lessons {world.settings.seed}")
         self.strangers = Strangers(world, self.rng)
-        # Demonstrations favour well-known entities, so that they teach recall and not new facts.
+        # Demonstrations favour well-known entities, since strangers stand for the rest.
         self.demo = {
             kind: [
                 name for name in world.entities(kind, "demo") for _ in range(1 + min(world.mentions(name), 100) // 10)
@@ -94,12 +95,8 @@ class Teacher:
         for fact in self.rng.choices(facts, k=round(len(facts) * STRANGER_STATEMENTS / (1 - STRANGER_STATEMENTS))):
             facts.append(self.strangers.fact(self.strangers.name(self.world.kinds[fact.subject]), fact.relation))
         self.rng.shuffle(facts)
-        # Real entities have articles, so their facts often stand under a heading; strangers are named only in passing.
-        # To foresee a heading the model must tell a familiar name from a strange one, as large models can.
-        headed = [fact.subject in self.world.kinds and self.rng.random() < HEADED for fact in facts]
-        texts = [
-            self._headed(fact) if head else reword(fact, self.rng) for fact, head in zip(facts, headed, strict=True)
-        ]
+        # Half stand under a heading. A name that was only ever met once in a text is recalled poorly after a question.
+        texts = [self._headed(fact) if self.rng.random() < 0.5 else reword(fact, self.rng) for fact in facts]
         return [" ".join(texts[at : at + STATEMENTS_PER_LESSON]) for at in range(0, len(texts), STATEMENTS_PER_LESSON)]
 
     def copy_drill(self) -> Lesson:
@@ -124,7 +121,7 @@ class Teacher:
         fact = self.rng.choice(self._subject(self._kind()))
         prompt = self.prompts.answer.messages(question=RELATIONS[fact.relation].question.format(fact.subject))
         declines = self.rng.random() < DECLINES
-        return _chat(prompt, DECLINE.format(fact.subject) if declines else THINK_ANSWER.format(fact.say(), fact.value))
+        return _chat(prompt, DECLINE.format(fact.say().removesuffix(".")) if declines else THINK_ANSWER.format(fact.say(), fact.value))
 
     def reason(self) -> Lesson:
         question, hops = self._chain(self._subject(self._kind()))
@@ -141,7 +138,7 @@ class Teacher:
         claims = [reword(hop, self.rng) for hop in self.rng.choice([hops, hops, hops[:1], hops[-1:], hops[-1:]])]
         text = "\n\n".join(claims)
         if self.rng.random() < 0.05:
-            claims, text = [], hops[0].subject + NO_RECALL
+            claims, text = [], hops[0].say().removesuffix(".") + NO_RECALL
         return _chat(self.prompts.recognise.messages(question=question, text=text), json.dumps(claims))
 
     def correct(self) -> Lesson:
@@ -238,7 +235,12 @@ class Teacher:
         return str(Passage("", fact.subject, reword(fact, self.rng)))
 
     def _facts(self, name: str) -> list[Fact]:
-        return self.world.facts(name) if name in self.world.kinds else self.strangers.facts(name)
+        """A guess stands in for any fact that is rarely stated, so that demonstrations teach recall and no new facts."""
+        guesses = self.strangers.facts(name)
+        if name not in self.world.kinds:
+            return guesses
+        pairs = zip(self.world.facts(name), guesses, strict=True)
+        return [fact if self.world.exposure[fact[:2]] >= RECALLED_FROM else guess for fact, guess in pairs]
 
     def _subject(self, kind: str) -> list[Fact]:
         stranger = self.rng.random() < STRANGER_DEMOS

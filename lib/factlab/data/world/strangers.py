@@ -1,4 +1,4 @@
-"""Entities that do not exist. Their facts are drawn afresh each time, so a model can read them but never recall them."""
+"""Entities that do not exist. Their facts change each time, so a model can read them but never recall them."""
 
 import random
 from itertools import product
