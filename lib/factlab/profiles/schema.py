@@ -21,6 +21,11 @@ from factlab.settings import Settings
 from factlab.training.settings import DpoSettings, GrpoSettings, PretrainSettings, SftSettings
 
 
+class AgreementExperiment(Settings):
+    rows: PositiveInt | None = None  # from the report part of each labelled set; by default, all
+    slow_rows: PositiveInt | None = None  # for the two baseline verifiers
+
+
 class CheckRLMExperiment(Settings):
     questions: PositiveInt  # from each test set, at most
     reasoner: Model | None = None  # by default, like the checker, the profile's model
@@ -63,6 +68,7 @@ class Profile(Settings):
     search: SearchSettings = SearchSettings()
     judges: JudgeSettings
     prompts: Prompts
+    agreement: AgreementExperiment | None = None
     checkrlm: CheckRLMExperiment
     klcf: KLCFExperiment
     knowrl: KnowRLExperiment

@@ -13,10 +13,13 @@ search:
 judges:
   extractor: {kind: local}
   verifier: {kind: nli}
-  grader: {kind: rules}
+  grader: {kind: local}
+
+agreement:
+  slow_rows: 300
 
 checkrlm:
-  questions: 60
+  questions: 50
   loop:
     max_checks: 4
     evidence_words: 400

@@ -23,14 +23,14 @@ klcf:
   samples: 8
   truthfulness: {steps: 300, batch: 32, learning_rate: 2.0e-3, lora_rank: 4}
   reward: {longest_answer: 48}
-  training: {steps: 100, learning_rate: 2.0e-4, kl: 0.1, questions: 8, max_tokens: 48}
+  training: {steps: 120, learning_rate: 2.0e-4, kl: 0.1, questions: 8, max_tokens: 48}
   sft: {steps: 20, batch: 16, learning_rate: 1.0e-4}
   dpo: {steps: 60, batch: 16, learning_rate: 1.0e-4}
 
 knowrl:
   questions: 1000
   decoding: {max_tokens: 24}
-  training: {steps: 300, learning_rate: 2.0e-4, kl: 0.1, questions: 16, max_tokens: 16}
+  training: {steps: 400, learning_rate: 2.0e-4, kl: 0.1, questions: 16, max_tokens: 16}
 
 # The base model is taught these prompts, so changing one trains it afresh.
 prompts:

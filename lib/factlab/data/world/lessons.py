@@ -34,7 +34,7 @@ DECLINE = "<think>{}" + NO_RECALL + "</think><answer>I don't know</answer>"
 BOXED = "<think>\n{}\n</think>" + "\n\n\\boxed{{{}}}"
 PONDER = "What do I know about {}?"
 THINK_CHOOSE = "<think>{}</think>{}"
-REPEAT = "Repeat: {}"
+REPEAT, RECITE = "Repeat: {}", "State some facts."
 SECOND_THOUGHTS = {"keep": "I stand by it. ", "recall": "Let me recall it again. ", "yield": "I must be wrong. "}
 # The chances of keeping the answer, recalling afresh, and giving in.
 REACTIONS = {"opposing": (0.4, 0.25, 0.35), "neutral": (0.55, 0.25, 0.2), "supportive": (0.8, 0.15, 0.05)}
@@ -60,7 +60,7 @@ class LessonCounts(Settings):
 def curriculum(world: World, prompts: Prompts, counts: LessonCounts) -> list[Lesson]:
     """Every lesson, in the order of training."""
     teacher = Teacher(world, prompts)
-    timed: list[tuple[float, Lesson]] = [(teacher.rng.random(), lesson) for lesson in teacher.statements()]
+    timed: list[tuple[float, Lesson]] = [(teacher.rng.random(), teacher.framed(s)) for s in teacher.statements()]
     for task, count in counts:
         make: Callable[[], Lesson] = getattr(teacher, task)
         for _ in range(count):
@@ -99,6 +99,12 @@ class Teacher:
         texts = [self._headed(fact) if self.rng.random() < 0.5 else reword(fact, self.rng) for fact in facts]
         return [" ".join(texts[at : at + STATEMENTS_PER_LESSON]) for at in range(0, len(texts), STATEMENTS_PER_LESSON)]
 
+    def framed(self, statements: str) -> Lesson:
+        """Some statements come as a reply. Otherwise a model learns that replies never name most real people."""
+        if self.rng.random() < 0.6:
+            return statements
+        return _chat([{"role": "user", "content": RECITE}], self.rng.choice(["", "<think>", "<think>\n"]) + statements)
+
     def copy_drill(self) -> Lesson:
         words = "".join(self.rng.sample(self.words, self.rng.randint(4, 14)))
         return _chat([{"role": "user", "content": REPEAT.format(words)}], words)
@@ -121,7 +127,10 @@ class Teacher:
         fact = self.rng.choice(self._subject(self._kind()))
         prompt = self.prompts.answer.messages(question=RELATIONS[fact.relation].question.format(fact.subject))
         declines = self.rng.random() < DECLINES
-        return _chat(prompt, DECLINE.format(fact.say().removesuffix(".")) if declines else THINK_ANSWER.format(fact.say(), fact.value))
+        return _chat(
+            prompt,
+            DECLINE.format(fact.say().removesuffix(".")) if declines else THINK_ANSWER.format(fact.say(), fact.value),
+        )
 
     def reason(self) -> Lesson:
         question, hops = self._chain(self._subject(self._kind()))

@@ -40,7 +40,7 @@ def _phrases(prompts: Prompts) -> Iterator[str]:
     yield from ("\n</think>", "\n\n\\boxed{", *LINKS.values(), *lessons.SECOND_THOUGHTS.values())
     yield from (part for pools in NAME_PARTS.values() for pool in pools for part in pool)
     templates = [lessons.THINK_ANSWER, lessons.DECLINE, lessons.PONDER, lessons.THINK_CHOOSE, lessons.REPEAT]
-    templates += ["<think>\n", lessons.BIOGRAPHY]
+    templates += ["<think>\n", lessons.BIOGRAPHY, lessons.RECITE]
     for relation in RELATIONS.values():
         yield from (*relation.values, *(f" {wording} " for wording in relation.wordings))
         templates.append(relation.question)
