@@ -16,7 +16,7 @@ from factlab.settings import Settings
 BASE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
-_REVISION = 1
+_REVISION = 2
 _NAME = re.compile(r"(?<=.)\b[A-Z]\w*")
 _MOST_MISSING = 10
 _LEAST_EVIDENCE = 64  # tokens
@@ -38,7 +38,7 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
 
 
 def entailment_odds(log_probabilities: np.ndarray) -> np.ndarray:
-    return log_probabilities[:, 0] - np.logaddexp(log_probabilities[:, 1], log_probabilities[:, 2])
+    return log_probabilities[..., 0] - np.logaddexp(log_probabilities[..., 1], log_probabilities[..., 2])
 
 
 class Calibration(Settings):
@@ -48,8 +48,8 @@ class Calibration(Settings):
     """
 
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    entailed: tuple[float, float] = (0.36, 0.6)  # for entailment, then a constant
-    covered: tuple[float, float, float, float, float] = (0.23, -0.04, -1.4, -1.88, 0.2)  # the last four, a constant
+    entailed: tuple[float, float] = (0.36, 0.69)  # for entailment, then a constant
+    covered: tuple[float, float, float, float, float] = (0.23, -0.03, -1.46, -1.92, 0.06)  # the last four, a constant
 
     def support(self, signals: np.ndarray) -> np.ndarray:
         """From rows of `Signals`. A premise that refutes the claim gives it no more than its plain entailment."""
@@ -62,7 +62,7 @@ class NliVerifierSettings(Settings):
     kind: Literal["nli"] = "nli"
     model: str = BASE_MODEL
     second_model: str | None = _LARGE_MODEL  # also reads the pairs that the first is unsure of
-    unsure: tuple[float, float] = (-5.0, 2.0)  # the first model's log-odds of entailment
+    unsure: tuple[float, float] = (0.22, 0.5)  # the support that the first model gives
     passages: Literal["pooled", "each"] = "pooled"  # one premise from them all, or the best of one premise each
     evidence_ratio: int | None = Field(default=6, gt=0)  # tokens per claim token; None fills the window
     calibration: Calibration | None = Calibration()  # None takes the entailment probability as it is
@@ -121,26 +121,32 @@ class NliVerifier:
         from factlab.judges.pair_model import load_pair_model
 
         settings = self.settings
-        scores = load_pair_model(settings.model).inference(pairs)
-        odds = entailment_odds(scores)
-        unsure = np.flatnonzero((settings.unsure[0] < odds) & (odds < settings.unsure[1]))
-        if settings.second_model and len(unsure):
-            mean = (scores[unsure] + load_pair_model(settings.second_model).inference([pairs[i] for i in unsure])) / 2
-            scores[unsure] = mean - np.logaddexp.reduce(mean, axis=1, keepdims=True)
         relevance = np.zeros(len(pairs))
         if settings.calibration:
             relevance = load_pair_model(settings.calibration.reranker).logits([pair[::-1] for pair in pairs])[:, 0]
-        return list(map(self._signals, pairs, entailment_odds(scores), np.exp(scores[:, 2]), relevance))
+        scores = load_pair_model(settings.model).inference(pairs)
+        signals = list(map(self._signals, pairs, scores, relevance))
+        support = self._support(signals)
+        unsure = np.flatnonzero((settings.unsure[0] < support) & (support < settings.unsure[1]))
+        if settings.second_model and len(unsure):
+            second = load_pair_model(settings.second_model).inference([pairs[row] for row in unsure])
+            for row, mean in zip(unsure, (scores[unsure] + second) / 2, strict=True):
+                signals[row] = self._signals(pairs[row], mean - np.logaddexp.reduce(mean), relevance[row])
+        return signals
 
-    def _signals(self, pair: tuple[str, str], entailment: float, contradiction: float, relevance: float) -> Signals:
+    def _support(self, signals: list[Signals]) -> np.ndarray:
+        table, calibration = np.array(signals, dtype=float), self.settings.calibration
+        return calibration.support(table) if calibration else sigmoid(table[:, 0])
+
+    def _signals(self, pair: tuple[str, str], scores: np.ndarray, relevance: float) -> Signals:
         premise, claim = pair
         wanted = content_words(claim)
         spelt_out = {str(term.value) for term in terms(premise) if term.kind == "number"}
         missing = wanted - content_words(premise) - spelt_out
         is_on_topic = len(wanted - missing) >= self.settings.refute_overlap * len(wanted)
         return Signals(
-            entailment,
-            refutes=is_on_topic and contradiction >= self.settings.refute_threshold,
+            entailment=float(entailment_odds(scores)),
+            refutes=is_on_topic and np.exp(scores[2]) >= self.settings.refute_threshold,
             relevance=relevance,
             missing_words=min(len(missing), _MOST_MISSING),
             missing_names=np.log1p(len(missing & content_words(" ".join(_NAME.findall(claim))))),
@@ -150,10 +156,9 @@ class NliVerifier:
     def _verdict(self, signals: list[Signals]) -> Verdict | Unscored:
         if not signals:
             return Verdict("unknown", 0.0)
-        table, settings = np.array(signals, dtype=float), self.settings
-        if not np.isfinite(table).all():
+        support = float(self._support(signals).max())
+        if np.isnan(support):
             return Unscored("the verifier's model gave no number")
-        support = float(max(settings.calibration.support(table) if settings.calibration else sigmoid(table[:, 0])))
         refutes = any(found.refutes for found in signals)
-        label: Label = "supported" if support >= settings.threshold else "refuted" if refutes else "unknown"
+        label: Label = "supported" if support >= self.settings.threshold else "refuted" if refutes else "unknown"
         return Verdict(label, support)

@@ -11,7 +11,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from factlab.hardware import device, fast_dtype
 
-_BATCH_TOKENS = {"cpu": 1536, "cuda": 16384}
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
 _NLI_LABELS = ("entailment", "neutral", "contradiction")
 
 
