@@ -103,6 +103,5 @@ def _print_headlines(run: Run) -> None:
     for paper in HEADLINE_METRICS:
         if paper in report.tables:
             print(f"\n{paper}, with 95% intervals\n{report.headline(paper).to_string()}")
-    print(
-        f"\nIn {run.out}: {', '.join(name for name in ('summary.csv', 'claims.csv', 'judges.csv', 'figures', 'notebooks') if (run.out / name).exists())}"
-    )
+    outputs = ("summary.csv", "claims.csv", "judges.csv", "figures", "notebooks")
+    print(f"\nIn {run.out}: {', '.join(name for name in outputs if (run.out / name).exists())}")

@@ -32,7 +32,8 @@ def write(tmp_path):
         ("q.txt", "question\tanswer\nWho wrote Émile, and when?\tRousseau\nAgent?\t007\n", "utf-16"),
         (
             "q.jsonl",
-            '{"problem": "Who wrote Émile, and when?", "answer": ["Rousseau"]}\n\n{"qText": "Agent?", "answers": "007"}',
+            '{"problem": "Who wrote Émile, and when?", "answer": ["Rousseau"]}\n\n'
+            '{"qText": "Agent?", "answers": "007"}',
             "utf-8-sig",
         ),
     ],

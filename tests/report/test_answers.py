@@ -1,5 +1,4 @@
 import pytest
-
 from factlab.report.answers import exact_match, token_f1
 
 

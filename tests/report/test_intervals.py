@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-
 from factlab.report.intervals import bootstrap, contrast, mean_interval, rate_interval, wilson
 
 

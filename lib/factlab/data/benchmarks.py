@@ -79,7 +79,7 @@ class Source:
 
     @property
     def identity(self) -> list[str]:
-        return [self.label, *map(fingerprint, self._files() or [BENCHMARKS[self.name].hub])]
+        return [self.label, *(list(map(fingerprint, self._files())) or [BENCHMARKS[self.name].hub])]
 
     def rows(self, read: Callable[[Path], Rows] = lambda path: read_rows(path, QUESTIONS + TEXTS)) -> Rows:
         if files := self._files():

@@ -16,7 +16,7 @@ def biography(name: str) -> Question:
 
 
 def read_prompts(path: str | Path) -> list[Question]:
-    """A row has a question or prompt, or else a topic to write a biography of. A `.txt` file has a name on each line."""
+    """A row has a prompt, or else a topic to write a biography of. A `.txt` file has a name on each line."""
     return prompts_of(prompt_rows(Path(path)), str(path))
 
 

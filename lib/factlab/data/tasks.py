@@ -74,7 +74,7 @@ class BenchmarkSettings(Settings):
     one_hop_train: str
     one_hop_test: str
     long_form_train: str = PEOPLE
-    long_form_test: tuple[str, ...] = Field((PEOPLE,), min_length=1)
+    long_form_test: tuple[str, ...] = Field(default=(PEOPLE,), min_length=1)
 
 
 class BenchmarkTasks:

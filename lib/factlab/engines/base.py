@@ -16,10 +16,10 @@ from factlab.settings import Messages, Settings
 
 
 class Sampling(Settings):
-    max_tokens: int = Field(256, gt=0)
-    temperature: float = Field(0.0, ge=0)  # 0 is greedy
-    top_p: float = Field(1.0, gt=0, le=1)
-    top_k: int = Field(0, ge=0)  # 0 is off
+    max_tokens: int = Field(default=256, gt=0)
+    temperature: float = Field(default=0.0, ge=0)  # 0 is greedy
+    top_p: float = Field(default=1.0, gt=0, le=1)
+    top_k: int = Field(default=0, ge=0)  # 0 is off
 
 
 @dataclass(frozen=True)

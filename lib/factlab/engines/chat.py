@@ -6,11 +6,12 @@ from factlab.engines.base import Request
 
 
 def encode(tokenizer: Any, request: Request) -> list[int]:
-    if request.prompt and isinstance(request.prompt[0], int):
+    prompt: list[Any] = request.prompt
+    if prompt and isinstance(prompt[0], int):
         tail = tokenizer.encode(request.prefill, add_special_tokens=False) if request.prefill else []
-        return [*request.prompt, *tail]  # type: ignore[list-item]
+        return [*prompt, *tail]
     special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-    messages = [{**message, "content": _defused(message["content"], special)} for message in request.prompt]  # type: ignore[dict-item, index]
+    messages = [{**message, "content": _defused(message["content"], special)} for message in prompt]
     text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
     if request.prefill.startswith("<think>"):  # some templates open the block themselves
         text = text.removesuffix("<think>\n").removesuffix("<think>")

@@ -14,7 +14,9 @@ class Server(Settings):
     url: str  # such as http://localhost:8000/v1
     model: str
     dialect: Literal["plain", "openai", "vllm"] = "plain"  # what it offers beyond plain chat completions
-    key_variable: str | None = Field(None, pattern=r"^[A-Z][A-Z0-9_]*$")  # the environment variable with the API key
+    key_variable: str | None = Field(
+        default=None, pattern=r"^[A-Z][A-Z0-9_]*$"
+    )  # the environment variable with the API key
     tokenizer: str | None = None  # for continuing a reply on vLLM; by default, that of `model`
     concurrency: PositiveInt = 16
     timeout: PositiveFloat = 120  # seconds for each attempt

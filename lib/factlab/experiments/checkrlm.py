@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any, get_args
 
 import pandas as pd
@@ -43,7 +44,7 @@ def traces(run: Run, method: Method, questions: list[Question]) -> list[Trace | 
 
 
 def _trace(record: dict[str, Any]) -> Trace:
-    return Trace(**record | {"steps": [Step(**step) for step in record["steps"]], "counts": Counter(record["counts"])})
+    return replace(Trace(**record), steps=[Step(**step) for step in record["steps"]], counts=Counter(record["counts"]))
 
 
 def _scores(question: Question, trace: Trace | None) -> dict[str, Any]:

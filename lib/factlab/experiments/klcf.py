@@ -30,7 +30,7 @@ from factlab.methods.long_answers import parse_long
 from factlab.report.longform import longform_scores, win_rate
 from factlab.store import digest
 
-TIMED_ANSWERS, TIMED_TOGETHER = 50, 5
+TIMED_TOGETHER = 4
 
 
 def answers(run: Run, method: str, queries: list[Question], greedy: bool = False) -> pd.DataFrame:
@@ -110,7 +110,7 @@ def reward_times(run: Run) -> pd.DataFrame:
     asked = offline.queries(run, "train")
     replies = dict(zip((query.text for query in asked), offline.sample(run, run.base_model, asked), strict=True))
     timed = [(row, replies[row["question"]][n]) for n in range(run.profile.klcf.samples) for row in rows]
-    timed = timed[: TIMED_ANSWERS + TIMED_TOGETHER]
+    timed = timed[: run.profile.klcf.timed_answers + TIMED_TOGETHER]
     recipes = [Recipe(reward=name) for name in ("klcf", "factscore", "veriscore")]
 
     def measure() -> list[dict[str, Any]]:
@@ -118,7 +118,7 @@ def reward_times(run: Run) -> pd.DataFrame:
         times = []
         for at in range(0, len(timed), TIMED_TOGETHER):
             batch = timed[at : at + TIMED_TOGETHER]
-            columns = {name: [row[name] for row, _ in batch] for name in rows[0]}
+            columns: dict[str, Any] = {name: [row[name] for row, _ in batch] for name in rows[0]}
             for name, reward in rewards.items():
                 started = time.perf_counter()
                 reward([reply for _, reply in batch], **columns)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -41,10 +42,8 @@ def generate_records(
         if causes:
             raise Unfinished
 
-    try:
+    with suppress(Unfinished):
         done = _read(store.stage(name, revision, [inputs, list(items)], build) / _FILE)
-    except Unfinished:
-        pass
     return [done.get(index) for index in range(len(items))]
 
 

@@ -30,7 +30,8 @@ class Judges:
     def extract(self, texts: Sequence[str]) -> list[list[str] | None]:
         """For each text, its claims."""
         texts = [text.strip() for text in _strings(texts, "texts")]
-        found = self._judge("extracting", self.extractor, [text for text in texts if text]) | {"": []}
+        found = self._judge("extracting", self.extractor, [text for text in texts if text])
+        found[""] = []
         return [None if (claims := found[text]) is None else list(claims) for text in texts]
 
     def verify(self, claims: Sequence[str], evidence: Sequence[Sequence[Any]]) -> list[Verdict]:

@@ -56,7 +56,8 @@ def audit(
     wanted = list(dict.fromkeys((topic, claim) for topic, claims in pairs for claim in claims or ()))
     evidence = kb.search([claim if topic in claim else f"{topic} {claim}" for topic, claim in wanted], k)
     verdicts = judges.verify([claim for _, claim in wanted], evidence)
-    checked = {key: CheckedClaim(key[1], *rest) for key, *rest in zip(wanted, evidence, verdicts, strict=True)}  # type: ignore[arg-type]
+    found = zip(wanted, evidence, verdicts, strict=True)
+    checked = {key: CheckedClaim(key[1], passages, verdict) for key, passages, verdict in found}
     return [
         Audit(text, None if claims is None else [checked[topic, claim] for claim in claims])
         for text, topic, claims in zip(texts, topics, extracted, strict=True)

@@ -14,6 +14,7 @@ from factlab.judges.extractor import (
     SentenceExtractorSettings,
 )
 from factlab.judges.llm import LlmExtractor, LlmGrader, LlmSettings, LlmVerifier
+from factlab.judges.local_grader import LocalGrader, LocalGraderSettings
 from factlab.judges.nli import NliVerifier, NliVerifierSettings
 from factlab.judges.panel import Judges
 from factlab.judges.rules import RuleGrader, RuleGraderSettings
@@ -28,14 +29,14 @@ _JUDGES: dict[str, dict[str, Any]] = {
         "llm": LlmExtractor,
     },
     "verifier": {"exact": ExactVerifier, "nli": NliVerifier, "llm": LlmVerifier},
-    "grader": {"exact": ExactGrader, "rules": RuleGrader, "llm": LlmGrader},
+    "grader": {"exact": ExactGrader, "local": LocalGrader, "rules": RuleGrader, "llm": LlmGrader},
 }
 
 
 class JudgeSettings(Settings):
     extractor: Annotated[ExactSettings | LocalExtractorSettings | SentenceExtractorSettings | LlmSettings, _BY_KIND]
     verifier: Annotated[ExactSettings | NliVerifierSettings | LlmSettings, _BY_KIND]
-    grader: Annotated[ExactSettings | RuleGraderSettings | LlmSettings, _BY_KIND]
+    grader: Annotated[ExactSettings | LocalGraderSettings | RuleGraderSettings | LlmSettings, _BY_KIND]
 
     def load(self, cache: Path | None) -> Judges:
         """Models load on first use. Exact judges are faster than a cache, so three of them get none."""

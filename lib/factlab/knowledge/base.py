@@ -53,7 +53,7 @@ class KnowledgeBase:
     def build(
         cls, passages: Iterable[Passage], folder: str | Path, kind: str = "bm25", **options: Any
     ) -> KnowledgeBase:
-        """`options` are those of `SearchSettings`. A knowledge base already in `folder` is replaced, once all is well."""
+        """`options` are those of `SearchSettings`. One already in `folder` is replaced, once the new one is whole."""
         from factlab.knowledge.indexes import INDEXES
 
         settings, folder = SearchSettings.model_validate({"kind": kind, **options}), Path(folder).expanduser()

@@ -36,7 +36,9 @@ class KLCFReward(LongAnswerReward):
     def fact_terms(self, answers: list[str], **columns: Any) -> list[Terms]:
         if "checklist" not in columns:
             raise ValueError("KLCFReward needs the training set to have a checklist column")
-        checklists = [items if answer else [] for items, answer in zip(columns["checklist"], answers, strict=True)]
+        checklists: list[list[str]] = [
+            items if answer else [] for items, answer in zip(columns["checklist"], answers, strict=True)
+        ]
         labels = self._labels(checklists, [[answer] for answer in answers])
         claims = self.judges.extract(answers)
         if self.settings.uncovered_only:

@@ -24,7 +24,7 @@ class KLCFSettings(Settings):
     # Ours, since the paper's values are not known.
     format_penalty: NonNegativeFloat = 1
     longest_answer: PositiveInt = 1024  # in tokens, where the length penalty reaches -1
-    free_share: float = Field(0.75, ge=0, lt=1)  # of that length, free of penalty
+    free_share: float = Field(default=0.75, ge=0, lt=1)  # of that length, free of penalty
 
     @model_validator(mode="after")
     def _weights_sum_to_one(self) -> Self:

@@ -54,6 +54,7 @@ class KLCFExperiment(Settings):
     training: GrpoSettings
     sft: SftSettings
     dpo: DpoSettings
+    timed_answers: PositiveInt = 48  # for comparing the cost of rewards
     win_judge: LlmSettings | None = None  # adds the win rate over the starting model
 
 

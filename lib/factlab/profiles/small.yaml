@@ -28,21 +28,23 @@ checkrlm:
     checking: {max_tokens: 128}
 
 klcf:
-  train_queries: 40
-  test_queries: 40
+  train_queries: 30
+  test_queries: 20
+  samples: 3
+  timed_answers: 16
   full_answer: 8
   longest_checklist: 8
   truthfulness: {steps: 12, batch: 8, learning_rate: 3.0e-4, lora_rank: 8}
   reward: {thinking: false, longest_answer: 64}
-  training: {steps: 6, learning_rate: 2.0e-4, lora_rank: 8, kl: 0.02, questions: 2, rollouts: 8, micro_batches: 2, max_tokens: 64, temperature: 0.7}
+  training: {steps: 5, learning_rate: 2.0e-4, lora_rank: 8, kl: 0.02, questions: 2, rollouts: 8, micro_batches: 2, max_tokens: 64, temperature: 0.7}
   sft: {steps: 10, batch: 4, learning_rate: 2.0e-4, lora_rank: 8}
   dpo: {steps: 10, batch: 2, learning_rate: 1.0e-4, lora_rank: 8}
 
 knowrl:
-  questions: 150
+  questions: 120
   decoding: {max_tokens: 64}
   warm_start: {steps: 24, batch: 6, learning_rate: 1.0e-3, lora_rank: 8}
-  training: {steps: 10, learning_rate: 1.0e-4, lora_rank: 8, kl: 0.1, questions: 4, micro_batches: 2, max_tokens: 64}
+  training: {steps: 6, learning_rate: 1.0e-4, lora_rank: 8, kl: 0.1, questions: 4, micro_batches: 2, max_tokens: 64}
 
 # A model this small follows examples better than instructions.
 prompts:

@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
+from factlab.report.agreement import agreement_table, speed_table
 from factlab.report.plotting import bars, caption, colour, curves, errors, panels, reliability
 from factlab.report.summary import summarise
 
@@ -15,6 +17,8 @@ _HEALTH = {
     "tied": "share of groups tied",
     "kl": "KL to the start",
 }
+_JUDGE_CAPTION = "Against people's labels, on rows that no threshold was fitted to. Bars are 95% intervals."
+_JUDGE_COLOURS = ("#0072b2", "#8c8c8c", "#e69f00")  # the profile's own judge, the baseline, another
 _MIXES = ["checklist_only", "equal_weights", "more_recall", "no_recall", "truth_only", "uncovered_truth"]
 
 
@@ -153,9 +157,41 @@ def reward_times(table: pd.DataFrame) -> list[Axes]:
     return [axes]
 
 
+def judge_calibration(records: pd.DataFrame) -> list[Axes]:
+    sets = records[(records["task"] == "verify") & ~records["unscored"]].groupby("dataset", sort=False)
+    axes = panels(len(sets), _JUDGE_CAPTION, size=(3.8, 3.3), sharey=True)
+    for plot, (dataset, rows) in zip(axes, sets, strict=True):
+        for tint, (judge, own) in zip(_JUDGE_COLOURS, rows.groupby("judge", sort=False), strict=False):
+            reliability(plot, own["support"], own["human"] == "supported", judge, tint, bins=5)
+        plot.set(title=dataset, xlabel="the verifier's probability of support")
+    axes[0].set(ylabel="share that people call fully supported")
+    axes[0].legend()
+    return axes
+
+
+def judge_speed(records: pd.DataFrame) -> list[Axes]:
+    sets = speed_table(agreement_table(records)).groupby("dataset", sort=False)
+    axes = panels(len(sets), _JUDGE_CAPTION, 3, (3.2, 2.5))
+    for plot, (dataset, rows) in zip(axes, sets, strict=True):
+        for tint, (judge, own) in zip(_JUDGE_COLOURS, rows.groupby("judge", sort=False), strict=False):
+            plot.errorbar(own["items_per_second"], own["value"], errors(own), fmt="o", color=tint, label=judge)
+        label = rows["metric"].iloc[0].replace("_", " ")
+        plot.set(title=f"{rows['task'].iloc[0]}: {dataset}", xlabel="items a second", ylabel=label, xscale="log")
+        plot.margins(0.25)
+        plot.xaxis.set(
+            major_formatter="{x:,g}",
+            minor_formatter=NullFormatter(),
+            major_locator=LogLocator(subs=(1, 3) if rows["task"].iloc[0] == "verify" else (1,)),
+        )
+        plot.legend(fontsize=8, handletextpad=0)
+    return axes
+
+
 # For each figure, its table and what draws it. One that has nothing to draw returns no axes.
 FIGURES: dict[str, tuple[str, Callable[[pd.DataFrame], list[Axes]]]] = {
     "exposure": ("base_model", exposure),
+    "judge_calibration": ("agreement", judge_calibration),
+    "judge_speed": ("agreement", judge_speed),
     "checkrlm": ("checkrlm", checkrlm),
     "checklists": ("checklists", checklists),
     "truthfulness": ("truthfulness", truthfulness),

@@ -98,8 +98,8 @@ def curves(table: pd.DataFrame, metrics: dict[str, str], methods: Sequence[str])
             smooth = run[metric].rolling(max(len(run) // 10, 1), min_periods=1).mean()
             plot.plot(run["step"], smooth, color=colour(method), lw=1, label=method)
         plot.set(xlabel="step", ylabel=label)
-    lines = {line.get_label(): line for line in axes[0].lines}
-    axes[0].figure.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))  # type: ignore[arg-type]
+    lines = {str(line.get_label()): line for line in axes[0].lines}
+    axes[0].figure.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))
     return axes
 
 

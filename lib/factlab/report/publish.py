@@ -33,6 +33,8 @@ def publish(run: Path, checkout: Path) -> None:
         raise ValueError(f"the run lacks published tables ({', '.join(sorted(lost))}); run every notebook first")
     shutil.rmtree(target, ignore_errors=True)
     Results(target, results.settings).save(tables)
+    if (run / "speed.csv").exists():
+        shutil.copyfile(run / "speed.csv", target.parent / "speed.csv")
     if results.profile == "world":
         for executed in sorted((run / "notebooks").glob("*.ipynb")):
             _keep_outputs(executed, checkout / "notebooks" / executed.name)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from factlab.paths import home
+from factlab.report.agreement import agreement_table
 from factlab.report.figures import FIGURES
 from factlab.report.intervals import Estimate
 from factlab.report.ledger import ledger, rules
@@ -48,11 +49,24 @@ class Report:
     def claims(self) -> pd.DataFrame:
         return ledger(self.tables, self.results.profile)
 
+    @cached_property
+    def judges(self) -> pd.DataFrame:
+        return agreement_table(self.tables["agreement"])
+
+    def agreement(self, task: str, metrics: Sequence[str]) -> pd.DataFrame:
+        """For reading: the judges of one task against people's labels."""
+        rows = self.judges[self.judges["task"] == task]
+        counts = rows[rows["metric"] == "unscored"].set_index(["dataset", "judge"])
+        table = _cells(rows[rows["metric"].isin(metrics)], ["dataset", "judge"])
+        return table[[*metrics]].assign(n=counts["n"], unscored=counts["value"].astype(int))
+
     def verdicts(self, prefix: str = "") -> pd.DataFrame:
         """For reading: the claims whose names begin with `prefix`, each with what it says."""
         rows = self.claims[self.claims["claim"].str.startswith(prefix)].set_index("claim")
         says = [rules()[name]["says"] for name in rows.index]
-        effects = [_shown(*row, signed=True) for row in rows[["effect", "low", "high"]].to_numpy()]
+        effects = [
+            _shown(value, low, high, signed=True) for value, low, high in rows[["effect", "low", "high"]].to_numpy()
+        ]
         return pd.DataFrame({"says": says, "verdict": rows["verdict"], "effect": effects, "note": rows["note"]})
 
     def table(
@@ -79,9 +93,7 @@ class Report:
                 if column.partition("@")[0] == metric
             ]
             estimates = summarise(scores, keys, columns)
-        cells = estimates.assign(cell=[_shown(*row) for row in estimates[["value", "low", "high"]].to_numpy()])
-        table = cells.pivot_table("cell", keys, "metric", "first", sort=False).rename_axis(columns=None).fillna("")
-        return table.assign(n=cells.groupby(keys)["n"].max())
+        return _cells(estimates, keys)
 
     def differences(
         self, name: str, method: str, others: Sequence[str], metrics: Sequence[str], combine: np.ufunc = np.subtract
@@ -123,6 +135,12 @@ class Report:
         return Picture(path)
 
 
+def _cells(estimates: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    cells = estimates.assign(cell=[_shown(*row) for row in estimates[["value", "low", "high"]].to_numpy()])
+    table = cells.pivot_table("cell", keys, "metric", "first", sort=False).rename_axis(columns=None).fillna("")
+    return table.assign(n=cells.groupby(keys)["n"].max())
+
+
 def _shown(value: float, low: float, high: float, signed: bool = False) -> str:
     if pd.isna(value):
         return ""
@@ -135,6 +153,15 @@ def _shown(value: float, low: float, high: float, signed: bool = False) -> str:
 def write_tables(reports: Sequence[Report], folder: Path) -> None:
     write_csv(pd.concat(report.summary for report in reports), folder / "summary.csv")
     write_csv(pd.concat(report.claims for report in reports), folder / "claims.csv")
+    if measured := [report.judges for report in reports if "agreement" in report.tables]:
+        write_csv(pd.concat(measured), folder / "judges.csv")
+    else:
+        (folder / "judges.csv").unlink(missing_ok=True)
+
+
+def published(profile: str, figures: Path) -> Report:
+    """The results that come with the checkout. Their figures are drawn in `figures`."""
+    return Report(Results.open(home() / "data" / "results" / profile), figures)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

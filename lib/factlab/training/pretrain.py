@@ -41,7 +41,7 @@ def pretrain(lessons: list[Lesson], tokenizer: Any, settings: PretrainSettings, 
     log = []
     for step, examples in enumerate(progress("pretraining", steps)):
         scored = sum(int((example.targets != IGNORED).sum()) for example in examples)
-        loss = sum(_summed_loss(model, rows) for rows in _pack(examples)) / scored
+        loss = torch.stack([_summed_loss(model, rows) for rows in _pack(examples)]).sum() / scored
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         for optimiser in optimisers:

@@ -20,7 +20,7 @@ class TrainSettings(Settings):
     steps: PositiveInt
     learning_rate: PositiveFloat
     schedule: Literal["constant", "linear", "cosine"] = "linear"
-    warmup: float = Field(0.03, ge=0, lt=1)  # as a share of the steps
+    warmup: float = Field(default=0.03, ge=0, lt=1)  # as a share of the steps
     lora_rank: NonNegativeInt = 0  # 0 trains all of the weights; otherwise alpha is twice the rank
 
 
@@ -34,7 +34,7 @@ class DpoSettings(SftSettings):
 
 class GrpoSettings(TrainSettings):
     questions: PositiveInt = 8  # in each step
-    rollouts: int = Field(8, ge=2)  # for each question
+    rollouts: int = Field(default=8, ge=2)  # for each question
     micro_batches: PositiveInt = 1  # a step's backward pass is split into this many, to save memory
     kl: NonNegativeFloat = 0.1
     max_tokens: PositiveInt = 256

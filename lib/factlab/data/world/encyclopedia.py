@@ -21,12 +21,12 @@ FACTS_PER_PASSAGE = 3
 
 
 class WorldSettings(Settings):
-    seed: int = Field(1, ge=0)
+    seed: int = Field(default=1, ge=0)
     # At most half of the possible names, since strangers take the rest.
-    people: int = Field(720, ge=18, le=2048)
-    films: int = Field(306, ge=9, le=512)
-    minerals: int = Field(387, ge=9, le=512)
-    fame: float = Field(90, gt=0)  # how often pretraining states an ordinary fact about the best-known entity
+    people: int = Field(default=720, ge=18, le=2048)
+    films: int = Field(default=306, ge=9, le=512)
+    minerals: int = Field(default=387, ge=9, le=512)
+    fame: float = Field(default=90, gt=0)  # how often pretraining states an ordinary fact about the best-known entity
 
 
 class World:

@@ -244,7 +244,7 @@ class Teacher:
         return str(Passage("", fact.subject, reword(fact, self.rng)))
 
     def _facts(self, name: str) -> list[Fact]:
-        """A guess stands in for any fact that is rarely stated, so that demonstrations teach recall and no new facts."""
+        """A guess stands in for a fact that is rarely stated, so that demonstrations teach no new facts."""
         guesses = self.strangers.facts(name)
         if name not in self.world.kinds:
             return guesses

@@ -1,0 +1,54 @@
+"""The profile's judges, and the usual baselines, measured against people's labels."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from factlab.data.labels import DATASETS, read_labels
+from factlab.experiments.run import Run
+from factlab.failures import stop_if_many
+from factlab.judges.base import Judge
+from factlab.report.judge_records import judge_records, reference_judges
+from factlab.store import Unfinished
+
+_SLOW = {"bart-large-mnli", "knowrl-rule"}
+
+
+def can_measure(run: Run) -> bool:
+    """The labelled sets are not on the Hub, and exact judges cannot read them."""
+    return bool(run.profile.agreement and run.data and (run.data / "factcheck_bench").is_dir())
+
+
+def tables(run: Run) -> dict[str, pd.DataFrame]:
+    assert run.profile.agreement and run.data
+    own: dict[str, Judge[Any, Any]] = {
+        "verify": run.judges.verifier,
+        "grade": run.judges.grader,
+        "extract": run.judges.extractor,
+    }
+    records = []
+    for dataset, (task, _) in DATASETS.items():
+        for name, judge in {run.profile.name: own[task], **reference_judges()[task]}.items():
+            limit = run.profile.agreement.slow_rows if name in _SLOW else run.profile.agreement.rows
+            rows = read_labels(run.data, dataset, "report", limit).to_dict("list")
+            measure = partial(judge_records, name, judge, run.data, dataset, limit)
+            records += _stored(run, [name, judge, dataset, rows], measure)
+    return {"agreement": pd.DataFrame(records)}
+
+
+def _stored(run: Run, inputs: list, measure: partial[list[dict]]) -> list[dict]:
+    """Stored only if every row was scored, so that a failure is tried again."""
+    records: list[dict] = []
+
+    def compute() -> list[dict]:
+        records.extend(measure())
+        if causes := [record["cause"] for record in records if record["unscored"]]:
+            stop_if_many(len(causes), len(records), "labelled rows went unscored", causes)
+            raise Unfinished
+        return records
+
+    try:
+        return run.store.value("agreement", 1, inputs, compute)
+    except Unfinished:
+        return records
