@@ -3,6 +3,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
 from factlab import KnowledgeBase, Passage, Run, load_judges
 
 

@@ -9,6 +9,7 @@ import time
 import nbformat
 import pandas as pd
 import pytest
+
 from factlab.cli import main
 from factlab.paths import home
 from factlab.progress import TERMINAL_VARIABLE

@@ -4,6 +4,7 @@ import threading
 import time
 
 import pytest
+
 from factlab.engines.base import EngineError
 from factlab.engines.models import Checkpoint
 from factlab.experiments.records import generate_records

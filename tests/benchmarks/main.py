@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 import training_speed
 import verifier_speed
+
 from factlab import Run
 from factlab.report.report import write_csv
 
@@ -19,7 +20,7 @@ options = parser.parse_args()
 
 run = Run("world", out=options.out)
 rows = training_speed.measure(run) + (verifier_speed.measure(options.data) if options.data else [])
-table = pd.DataFrame(rows, columns=["benchmark", "baseline", "ours_s", "baseline_s"])
+table = pd.DataFrame(rows)
 processor = f"{os.cpu_count()} {platform.machine()} cores, {torch.backends.cpu.get_cpu_capability()}"
 hardware = torch.cuda.get_device_name() if torch.cuda.is_available() else processor
 table = table.assign(ratio=table.baseline_s / table.ours_s, hardware=hardware).round(3)

@@ -6,16 +6,18 @@ from pathlib import Path
 from statistics import median
 
 import torch
+from transformers import PrinterCallback
+from trl import GRPOTrainer
+
 from factlab.engines.base import Request, Sampling
 from factlab.methods import KnowRLReward
 from factlab.training.fit import trainable
 from factlab.training.grpo import grpo_trainer
-from transformers import PrinterCallback
-from trl import GRPOTrainer
 
 
 def measure(run):
-    return [grpo_step(run), generation(run)]
+    columns = "benchmark", "baseline", "ours_s", "baseline_s"
+    return [dict(zip(columns, benchmark(run), strict=True)) for benchmark in (grpo_step, generation)]
 
 
 def seconds(work):

@@ -4,16 +4,17 @@ import time
 from pathlib import Path
 
 import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
 from factlab.data.labels import read_labels
 from factlab.hardware import device
 from factlab.judges.base import Verdict
 from factlab.judges.nli import NliVerifier, NliVerifierSettings
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 BASELINE = "facebook/bart-large-mnli"
 
 
-def measure(data: Path, pairs: int = 120) -> list[dict]:
+def measure(data: Path, pairs: int = 100) -> list[dict]:
     """Each side first runs on other pairs, which loads its models. No pair is timed twice, and none is cached."""
     checks = list(read_labels(data, "factcheck_bench", "report").drop_duplicates("group")["item"])
     timed, warm_up = checks[:pairs], checks[-12:]

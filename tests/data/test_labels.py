@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from factlab.data.labels import AtomicFacts, read_labels
 from factlab.judges.base import Attempt, Check
 

@@ -2,6 +2,7 @@ import json
 
 import pandas as pd
 import pytest
+
 from factlab import Passage, Question, read_benchmark, read_corpus, read_questions
 from factlab.data.benchmarks import Source
 from factlab.data.long_prompts import read_prompts
@@ -27,6 +28,7 @@ def write(tmp_path):
     [
         ("q.csv", CLEAN, "utf-8"),
         ("q.CSV", CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        ("q.csv", CLEAN.replace(" ", "\xa0"), "utf-8"),
         ("q.csv", "My questions\n\n" + CLEAN + ",\n\n", "utf-8"),
         ("q.csv", " Question ;ANSWER;\nWho wrote Émile, and when?; Rousseau ;\nAgent?;007;", "utf-8"),
         ("q.txt", "question\tanswer\nWho wrote Émile, and when?\tRousseau\nAgent?\t007\n", "utf-16"),

@@ -2,6 +2,7 @@ import re
 from collections import Counter
 
 import pytest
+
 from factlab import load_profile
 from factlab.data.world.encyclopedia import GROUPS, KNOWN_FROM, UNKNOWN_UP_TO, World, WorldSettings
 from factlab.data.world.language import RELATIONS, Fact, facts_in, parse

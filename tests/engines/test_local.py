@@ -3,13 +3,14 @@ import random
 
 import pytest
 import torch
+from transformers import AutoConfig, AutoModelForCausalLM
+
 from factlab.engines import batch
 from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.chat import encode
 from factlab.engines.local import LocalEngine
 from factlab.engines.loop import wait_all
 from factlab.engines.sampling import sample
-from transformers import AutoConfig, AutoModelForCausalLM
 
 GREEDY = Sampling(max_tokens=6)
 HELLO = [{"role": "user", "content": "Tell me about Ala Borden."}]

@@ -5,6 +5,7 @@ import threading
 import time
 
 import pytest
+
 from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.local import LocalEngine
 from factlab.engines.models import Checkpoint

@@ -1,4 +1,5 @@
 import pytest
+
 from factlab import KnowledgeBase, Run
 from factlab.experiments import checkrlm, klcf, klcf_offline, klcf_training, knowrl
 from factlab.report.ledger import ledger

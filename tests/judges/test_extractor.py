@@ -2,6 +2,7 @@ import random
 import time
 
 import pytest
+
 from factlab.judges.extractor import (
     LocalExtractor,
     LocalExtractorSettings,

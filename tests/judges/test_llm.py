@@ -3,6 +3,7 @@ import math
 import time
 
 import pytest
+
 from factlab import load_judges, score
 from factlab.failures import TooManyFailures
 from factlab.judges.llm import LlmComparer, LlmSettings

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
 from factlab.judges.base import Attempt
 from factlab.judges.local_grader import LocalGrader, LocalGraderSettings
 

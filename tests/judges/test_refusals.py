@@ -1,4 +1,5 @@
 import pytest
+
 from factlab.judges.refusals import assertions, is_refusal
 
 

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from factlab.judges.base import Attempt, Unscored
 from factlab.judges.rules import RuleGrader, RuleGraderSettings
 

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+
 from factlab import audit, score
 
 TRUE, FALSE, OPEN = (

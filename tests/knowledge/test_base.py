@@ -1,10 +1,11 @@
 import random
 
 import pytest
+from sentence_transformers import SentenceTransformer
+
 from factlab import KnowledgeBase, Passage
 from factlab.knowledge import indexes
 from factlab.knowledge.passages import split_passages, split_text
-from sentence_transformers import SentenceTransformer
 
 PASSAGES = [
     Passage("a", "Orla", "The dam was finished in 1962."),

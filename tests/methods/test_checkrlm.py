@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from factlab import Passage, load_profile
 from factlab.engines.base import Completion, Engine
 from factlab.methods import CheckRLM

@@ -2,14 +2,15 @@ import math
 
 import pytest
 import torch
+from pytest import approx
+from transformers import AutoModelForSequenceClassification
+
 from factlab.engines.base import choice_odds
 from factlab.methods import KLCFReward
 from factlab.methods.klcf import klcf_terms
 from factlab.methods.klcf_baselines import RetrievalReward, preference_pair, self_certainty
 from factlab.methods.klcf_offline import checklist, truthfulness_examples
 from factlab.methods.long_answers import KLCFSettings, length_penalty
-from pytest import approx
-from transformers import AutoModelForSequenceClassification
 
 BORN, BAKER = "Ala Borden was born in Loxport.", "Ala Borden worked as a baker."
 WRONG, OTHER = "Ala Borden worked as a poet.", "Ala Borden played the harp."

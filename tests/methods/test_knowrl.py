@@ -1,7 +1,9 @@
 import pytest
+from datasets import Dataset
+from trl import GRPOConfig, GRPOTrainer
+
 from factlab.methods import KnowRLReward
 from factlab.methods.knowrl import KnowRLSettings, knowrl_terms
-from trl import GRPOConfig, GRPOTrainer
 
 
 def total(well_formed, outcome, supported, claims, **changes):
@@ -54,8 +56,6 @@ def test_replies_are_rewarded_end_to_end(kb, judges):
 
 
 def test_a_stock_trainer_accepts_the_reward(smoke, tiny_model, tmp_path):
-    from datasets import Dataset
-
     prompt = smoke.profile.prompts.answer
     rows = [
         {"prompt": prompt.messages(question=q.text), "question": q.text, "answers": q.answers}

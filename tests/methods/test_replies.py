@@ -1,4 +1,5 @@
 import pytest
+
 from factlab.methods.replies import Reply, boxed_answer, parse_plain, parse_reply, text_of
 
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+
 from factlab import load_profile
 from factlab.profiles.loading import BUILT_IN, parse_overrides
 

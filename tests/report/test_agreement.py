@@ -1,13 +1,16 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
+
 from factlab.judges.base import Attempt, Unscored, Verdict
 from factlab.judges.nli import Calibration
-from factlab.report.agreement import COLUMNS, agreement_table, calibration_table, speed_table
+from factlab.report.agreement import COLUMNS, agreement_table, speed_table
 from factlab.report.fact_matching import match_facts
 from factlab.report.fitting import fit_calibration
 from factlab.report.judge_records import ContainmentGrader, judge_records
+from factlab.report.plotting import panels, reliability
 
 
 def records(judge, task, outcomes):
@@ -41,8 +44,9 @@ def test_verifier_metrics_by_hand():
         }
     )
     assert speed_table(table)[["value", "items_per_second"]].to_numpy().tolist() == [[0.625, 2]]
-    bins = calibration_table(ours, bins=2)[["support", "supported", "n"]].to_numpy()
-    assert bins == pytest.approx(np.array([[0.1, 1 / 4, 4], [0.7, 1 / 2, 2]]))
+    [axes], scored = panels(1, ""), pd.DataFrame(ours).query("not unscored")
+    reliability(axes, scored["support"], scored["human"] == "supported", "ours", "black", bins=2)
+    assert axes.lines[1].get_xydata() == pytest.approx(np.array([[0.1, 1 / 4], [0.7, 1 / 2]]))
 
 
 def test_gains_are_paired_on_the_rows_that_both_judges_scored():

@@ -1,4 +1,5 @@
 import pytest
+
 from factlab.report.answers import exact_match, token_f1
 
 

@@ -1,7 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
-from factlab.report.intervals import bootstrap, contrast, mean_interval, rate_interval, wilson
+from sklearn.metrics import roc_auc_score
+
+from factlab.report.intervals import auroc, contrast, mean_interval, rate_interval, wilson
 
 
 def test_wilson_worked_examples():
@@ -36,7 +37,10 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
     assert 88 <= sum(covered) <= 99
 
 
-def test_the_general_bootstrap_agrees_with_the_fast_one():
-    frame = pd.DataFrame({"x": np.random.default_rng(2).normal(size=90), "group": np.arange(90) // 3})
-    general = bootstrap(frame, lambda rows: rows.x.mean())
-    assert general == pytest.approx(mean_interval(frame.x, frame.group), abs=0.03)
+def test_auroc_agrees_with_scikit_learn():
+    rng = np.random.default_rng(2)
+    true = rng.random(200) < 0.3
+    scores = (true + rng.normal(size=200)).round(1)
+    found = auroc(true, scores, np.arange(200) // 2)
+    assert found.value == pytest.approx(roc_auc_score(true, scores))
+    assert 0.05 < found.high - found.low < 0.2

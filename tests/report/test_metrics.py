@@ -4,9 +4,10 @@ from statistics import fmean, harmonic_mean
 
 import pandas as pd
 import pytest
+from pytest import approx
+
 from factlab.report.grades import grade_scores, simpleqa_rates, transition_scores
 from factlab.report.longform import longform_scores, veriscore_k, win_rate
-from pytest import approx
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+
 from factlab.paths import home
 from factlab.report.figures import checkrlm
 from factlab.report.intervals import Estimate

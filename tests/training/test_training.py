@@ -3,6 +3,10 @@ import math
 
 import pytest
 import torch
+from pytest import approx
+from safetensors.torch import load_file
+from trl import GRPOTrainer
+
 from factlab.engines.base import Request, Sampling
 from factlab.store import read_json
 from factlab.training import grpo, snapshots
@@ -11,9 +15,6 @@ from factlab.training.grpo import grpo_trainer, train_grpo
 from factlab.training.muon import orthogonalise
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 from factlab.training.sft import train_sft
-from pytest import approx
-from safetensors.torch import load_file
-from trl import GRPOTrainer
 
 PROMPT = [{"role": "user", "content": "Tell me about Ala Borden."}]
 ROWS = [{"prompt": [{"role": "user", "content": f"Tell me about {name} Borden."}]} for name in ("Ala", "Iso", "Oso")]

@@ -93,7 +93,8 @@ def first_text(row: Row, names: tuple[str, ...], place: str) -> str:
 def _text(value: Any, place: str) -> str:
     if isinstance(value, list | dict):
         raise ValueError(f"{place}: expected text, found {json.dumps(value, default=str)[:60]}")
-    return "" if value is None else unicodedata.normalize("NFC", str(value)).replace("\r\n", "\n").strip()
+    text = "" if value is None else unicodedata.normalize("NFC", str(value))
+    return text.replace("\r\n", "\n").replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _answers(value: Any, place: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""From judges' records to their agreement with people: the rows of `judges.csv`, and the data of its two figures."""
+"""From judges' records to their agreement with people: the rows of `judges.csv`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from factlab.report.intervals import Estimate, bootstrap, contrast, rate_interval
+from factlab.report.intervals import Estimate, auroc, contrast
 
 Records: TypeAlias = Iterable[dict[str, Any]] | pd.DataFrame
 Metric = tuple[list[pd.Series], Callable[..., np.ndarray]]  # columns, and a function of their means
@@ -32,17 +32,6 @@ def agreement_table(records: Records, baselines: Mapping[str, str] = BASELINES) 
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def calibration_table(records: Records, bins: int = 10) -> pd.DataFrame:
-    """For each verifier, set and bin of support: the mean `support`, and the share that people `supported`."""
-    table = pd.DataFrame(records)
-    rows = []
-    for (judge, dataset), scored in _scored(table[table["task"] == "verify"]).groupby(["judge", "dataset"], sort=False):
-        for _, binned in scored.groupby(_bin(scored["support"], bins)):
-            estimate = rate_interval(binned["human"] == "supported", binned["group"])
-            rows.append((judge, dataset, binned["support"].mean(), *estimate))
-    return pd.DataFrame(rows, columns=["judge", "dataset", "support", "supported", "low", "high", "n"])
-
-
 def speed_table(table: pd.DataFrame) -> pd.DataFrame:
     """From an agreement table: each judge's main metric on each set, beside its `items_per_second`."""
     speeds = table[table["metric"] == "items_per_second"].rename(columns={"value": "items_per_second"})
@@ -54,10 +43,6 @@ def speed_table(table: pd.DataFrame) -> pd.DataFrame:
 
 def _scored(records: pd.DataFrame) -> pd.DataFrame:
     return records[~records["unscored"]].set_index("id")
-
-
-def _bin(support: pd.Series, bins: int) -> np.ndarray:
-    return np.minimum(support.to_numpy() * bins, bins - 1).astype(int)
 
 
 def _metrics(task: str, rows: pd.DataFrame) -> dict[str, Metric]:
@@ -90,20 +75,9 @@ def _estimates(task: str, records: pd.DataFrame) -> Iterator[tuple[str, Estimate
         for metric, (columns, combine) in _metrics(task, rows).items():
             yield metric, contrast(list(columns), rows["group"], combine)
         if task == "verify":
-            scores = pd.DataFrame(
-                {"group": rows["group"], "human": rows["human"] == "supported", "support": rows["support"]}
-            )
-            yield "auroc", bootstrap(scores, _auroc)
+            yield "auroc", auroc(rows["human"] == "supported", rows["support"], rows["group"])
     yield "unscored", Estimate(records["unscored"].sum(), np.nan, np.nan, len(records))
     yield "items_per_second", Estimate(1 / records["seconds"].mean(), np.nan, np.nan, len(records))
-
-
-def _auroc(rows: pd.DataFrame) -> float:
-    """By ranks: the chance that a supported claim has more support than another."""
-    hits, misses = rows["human"].sum(), (~rows["human"]).sum()
-    if not hits or not misses:
-        return np.nan
-    return (rows["support"].rank()[rows["human"]].sum() - hits * (hits + 1) / 2) / (hits * misses)
 
 
 def _gains(task: str, rows: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Estimate]:

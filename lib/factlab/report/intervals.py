@@ -65,14 +65,17 @@ def _resamples(groups: int) -> np.ndarray:
     return np.array([draw.astype(np.uint8) for draw in draws])
 
 
-def bootstrap(frame: pd.DataFrame, statistic: Callable[[pd.DataFrame], float], by: str = "group") -> Estimate:
-    """Any statistic of a table. For means, `contrast` is far faster."""
-    members = list(frame.groupby(by).indices.values())
-    if not members:
-        return MISSING
-    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES // 2, len(members)))
-    resampled = [statistic(frame.iloc[np.concatenate([members[index] for index in draw])]) for draw in draws]
-    return _percentiles(statistic(frame), np.array(resampled), len(frame))
+def auroc(true: ArrayLike, scores: ArrayLike, groups: ArrayLike) -> Estimate:
+    """The chance that a true item outscores a false one, with ties as a half."""
+    is_true, (members, names) = np.asarray(true, dtype=bool), pd.factorize(np.asarray(groups), sort=True)
+    levels, level = np.unique(np.asarray(scores), return_inverse=True)
+
+    def area(counts: np.ndarray) -> float:
+        hits, misses = (np.bincount(level, counts[members] * kind, len(levels)) for kind in (is_true, ~is_true))
+        return hits @ (misses.cumsum() - misses / 2) / (hits.sum() * misses.sum())
+
+    with np.errstate(invalid="ignore"):
+        return _percentiles(area(np.ones(len(names))), np.array(list(map(area, _resamples(len(names))))), len(is_true))
 
 
 def _percentiles(value: ArrayLike, resampled: np.ndarray, n: int) -> Estimate:

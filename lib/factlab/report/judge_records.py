@@ -66,7 +66,7 @@ def judge_records(
 
 def _outcome(task: str, human: Any, result: Any) -> dict[str, Any]:
     if isinstance(result, Unscored):
-        return {"unscored": True}
+        return {"unscored": True, "cause": result.cause}
     if task == "extract":
         return {"unscored": False, **match_facts(result, human.facts, human.person)}
     if task == "verify":

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from factlab.report.intervals import Estimate, bootstrap, contrast, mean_interval, rate_interval
+from factlab.report.intervals import Estimate, auroc, contrast, mean_interval, rate_interval
 
 KEYS = ["model", "method", "dataset"]
 _NOT_METRICS = {*KEYS, "seed", "id", "group", "exposure"}
@@ -49,7 +49,7 @@ def truthfulness_summary(claims: pd.DataFrame, by: list[str]) -> pd.DataFrame:
         group = group.assign(
             accuracy=(group["score"] > 0.5) == group["true"], brier=(group["score"] - group["true"]) ** 2
         )
-        found = {"auroc": bootstrap(group[["group", "true", "score"]].assign(group=clusters(group)), _auroc)}
+        found = {"auroc": auroc(group["true"], group["score"], group["group"])}
         found |= {metric: estimate(group, metric) for metric in ("accuracy", "brier", "true")}
         labels = {**dict(zip(by, key, strict=True)), "seeds": group["seed"].nunique()}
         rows += [
@@ -57,13 +57,3 @@ def truthfulness_summary(claims: pd.DataFrame, by: list[str]) -> pd.DataFrame:
             for name, each in found.items()
         ]
     return pd.DataFrame(rows, columns=[*by, "metric", *Estimate._fields, "seeds"])
-
-
-def _auroc(claims: pd.DataFrame) -> float:
-    """The chance that a true claim outscores a false one, with ties as a half."""
-    true, scores = claims["true"].to_numpy(bool), claims["score"].to_numpy()
-    false = np.sort(scores[~true])
-    if not len(false) or not true.any():
-        return np.nan
-    beaten = sum(np.searchsorted(false, scores[true], side) for side in ("left", "right"))  # type: ignore[call-overload]
-    return float(np.mean(beaten) / 2 / len(false))
