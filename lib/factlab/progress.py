@@ -24,4 +24,6 @@ def progress(label: str, items: Iterable[Any] | None = None, **options: Any) -> 
     """A bar that appears once the work has taken two seconds, and clears when it ends."""
     stream = _terminal() or sys.stderr
     logged = _terminal() is not None and not stream.isatty()
-    return tqdm(items, desc=label, file=stream, delay=2, leave=False, mininterval=30 if logged else 0.5, **options)
+    return tqdm(
+        items, desc=label, file=stream, delay=2, leave=False, smoothing=0, mininterval=30 if logged else 0.5, **options
+    )

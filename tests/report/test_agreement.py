@@ -76,7 +76,7 @@ def test_records_are_json_in_row_order_with_no_text(tmp_path):
 
     def judge(checks):
         numbers = [int(check.claim.split()[1]) for check in checks]
-        return [Verdict("unknown", number / 100) if number % 2 else Unscored("Secret") for number in numbers]
+        return [Verdict("unknown", number / 100) if number % 2 else Unscored("timed out") for number in numbers]
 
     found = judge_records("ours", judge, tmp_path, "factcheck_bench", limit=12)
     assert len(found) == 12

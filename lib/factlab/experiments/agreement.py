@@ -43,7 +43,8 @@ def _stored(run: Run, inputs: list, measure: partial[list[dict]]) -> list[dict]:
 
     def compute() -> list[dict]:
         records.extend(measure())
-        if causes := [record["cause"] for record in records if record["unscored"]]:
+        # The causes are not kept, since a server's words may quote the set.
+        if causes := [record.pop("cause") for record in records if record["unscored"]]:
             stop_if_many(len(causes), len(records), "labelled rows went unscored", causes)
             raise Unfinished
         return records
