@@ -25,7 +25,7 @@ klcf:
   reward: {longest_answer: 48}
   training: {steps: 120, learning_rate: 2.0e-4, kl: 0.1, questions: 8, max_tokens: 48}
   sft: {steps: 20, batch: 16, learning_rate: 1.0e-4}
-  dpo: {steps: 60, batch: 16, learning_rate: 1.0e-4}
+  dpo: {steps: 120, batch: 16, learning_rate: 1.0e-4, beta: 0.5}
 
 knowrl:
   questions: 1000
