@@ -136,4 +136,4 @@ def test_a_real_vllm_server_agrees_with_the_local_engine():
         assert theirs.odds == pytest.approx(ours.odds, abs=0.05)
         if not request.choices:
             assert theirs.token_ids == ours.token_ids
-            assert theirs.logprobs == pytest.approx(ours.logprobs, abs=0.15)
+            assert theirs.logprobs == pytest.approx(ours.logprobs, abs=0.25)  # a bf16 logit near 32 moves in 0.25s
