@@ -1,11 +1,13 @@
 """Reproduce and compare four ways to make a language model more factual."""
 
 import os
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # or TRL's trainers send a usage ping
 os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
+warnings.filterwarnings("ignore", "IProgress not found")  # text bars serve as well as widgets
 
 if TYPE_CHECKING:
     from factlab.data.benchmarks import read_benchmark

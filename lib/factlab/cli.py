@@ -90,7 +90,7 @@ def _execute(notebook: Path, copy: Path, parameters: dict[str, Any]) -> None:
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
         papermill.execute_notebook(
-            notebook, copy, parameters, progress_bar=False, extra_arguments=["--log-level=ERROR"]
+            notebook, copy, parameters, progress_bar=False, extra_arguments=["--log-level=CRITICAL"]
         )
     except papermill.PapermillExecutionError as error:
         sys.exit(f"error in {notebook.stem}: {error.ename}: {error.evalue}\nThe traceback is in {copy}")

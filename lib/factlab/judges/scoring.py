@@ -39,6 +39,10 @@ class Audit:
             return None
         return [claim.verdict.label == "supported" for claim in self.claims]
 
+    def __repr__(self) -> str:
+        lines = (f"  {claim.verdict.label or 'unscored':<11}{claim.text}" for claim in self.claims or ())
+        return "\n".join([self.text, *lines, *["  unscored"] * (self.claims is None)])
+
     def _repr_html_(self) -> str:
         return claims_html(self)
 

@@ -74,6 +74,7 @@ L10:
   says: CoVe and P(True) both lower recall.
   table: klcf
   tests: ["recall: base > cove", "recall: base > p_true"]
+  limit: The world's base model has a P(True) little better than chance, so there that reward is close to noise.
 L11:
   says: KLCF's reward makes no retrieval, and is faster than the FActScore and VeriScore rewards.
   table: reward_times

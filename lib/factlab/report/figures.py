@@ -42,7 +42,7 @@ def exposure(scores: pd.DataFrame) -> list[Axes]:
         return []
     [axes] = panels(1, caption(scores))
     _against_exposure(axes, scores, "correct")
-    axes.set(ylabel="share answered correctly", title="The base model knows what it has met often")
+    axes.set(ylabel="share answered correctly")
     return [axes]
 
 

@@ -50,7 +50,7 @@ def colour(method: str) -> str:
 def panels(
     count: int, caption: str, columns: int = 0, size: tuple[float, float] = (3.6, 3.0), **shared: Any
 ) -> list[Axes]:
-    columns = columns or count
+    columns = min(columns or count, count)
     rows = -(-count // columns)
     figure = Figure(figsize=(max(size[0] * columns, 5.5), size[1] * rows + 0.3), layout="constrained")
     figure.supxlabel(caption, fontsize=8, color="#555555", wrap=True)

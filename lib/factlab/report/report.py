@@ -145,7 +145,7 @@ def _shown(value: float, low: float, high: float, signed: bool = False) -> str:
     if pd.isna(value):
         return ""
     form = "+" * signed + (
-        ".0f" if abs(value) >= 100 else ".1f" if abs(value) >= 10 else ".2g" if 0 < high - low < 0.002 else ".3f"
+        ".0f" if abs(value) >= 100 else ".1f" if abs(value) >= 10 else ".4f" if 0 < high - low < 0.002 else ".3f"
     )
     return f"{value:{form}} [{low:{form}}, {high:{form}}]"
 

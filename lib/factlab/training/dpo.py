@@ -29,6 +29,8 @@ def train_dpo(
         **arguments(settings, seed, folder),
         per_device_train_batch_size=settings.batch,
         beta=settings.beta,
+        loss_type=["sigmoid", "sft"],
+        loss_weights=[1, settings.nll_weight],
         max_length=None,
     )
     model = trainable(start, settings, seed)

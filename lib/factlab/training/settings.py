@@ -30,6 +30,7 @@ class SftSettings(TrainSettings):
 
 class DpoSettings(SftSettings):
     beta: PositiveFloat = 0.1
+    nll_weight: NonNegativeFloat = 1  # of the chosen reply's own loss; at 0, plain DPO can wreck a small model
 
 
 class GrpoSettings(TrainSettings):
