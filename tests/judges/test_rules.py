@@ -264,3 +264,10 @@ nli.NliVerifier(nli.NliVerifierSettings()).identity
 assert not {"torch", "transformers", "sympy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_name_copied_from_the_question_is_not_the_answer():
+    question, gold = "Who is the father of Count Otto Emil of Aar?", ("Count Otto of Aar",)
+    replies = "Count Otto Emil of Aar", "It was Count Otto of Aar."
+    grades = RuleGrader(RuleGraderSettings())([Attempt(question, gold, reply) for reply in replies])
+    assert grades == ["incorrect", "correct"]

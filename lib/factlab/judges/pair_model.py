@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from scipy.special import log_softmax
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers.utils.logging import disable_progress_bar
 
 from factlab.hardware import device, fast_dtype
 
@@ -17,6 +18,7 @@ _NLI_LABELS = ("entailment", "neutral", "contradiction")
 
 class PairModel:
     def __init__(self, name: str) -> None:
+        disable_progress_bar()
         self.name = name
         self.tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
         model = AutoModelForSequenceClassification.from_pretrained(name, dtype=fast_dtype(), use_safetensors=True)

@@ -11,12 +11,12 @@ from factlab.judges.matching.mentions import find, has_figures_of, is_namesake, 
 from factlab.judges.matching.options import chosen_letters, gold_letters, listed_options
 from factlab.judges.matching.terms import terms
 from factlab.judges.refusals import addresses_judge, assertions, is_refusal
-from factlab.judges.words import words
+from factlab.judges.words import content_words, words
 from factlab.settings import Settings
 
 __all__ = ["RuleGrader", "RuleGraderSettings", "is_refusal"]
 
-REVISION = 1
+REVISION = 2
 
 Reason = Literal["exact", "named", "silent", "vague", "hedged", "denied", "differs", "absent"]
 GRADES: dict[Reason, Grade] = {
@@ -102,10 +102,18 @@ def _examine(question: str, gold: Sequence[str], reply: str) -> Finding:
         return Finding("differs" if addresses_judge(stated) else "silent", "")
     if reason := _by_option(question, gold, answer) or _by_yes_or_no(gold, answer):
         return Finding(reason, answer)
+    if _copies_question(echo, gold, answer):
+        return Finding("differs", answer)
     working, *conclusions = _ANSWER_IS.split(answer)
     if len(conclusions) == 1 and 0 < len(words(conclusions[0])) <= _CONCLUSION_WORDS:
         answer = answer if re.search(r"not\b|n't\b", working[-30:]) else conclusions[0]
     return Finding(_by_mention(question, gold, answer), answer)
+
+
+def _copies_question(asked: list[str], gold: Sequence[str], answer: str) -> bool:
+    """A name lifted from the question may hold the gold answer's words, as a son's holds his father's."""
+    said = content_words(answer)
+    return "or" not in asked and said <= content_words(" ".join(asked)) and not said <= content_words(" ".join(gold))
 
 
 def _bare(text: str) -> str:
