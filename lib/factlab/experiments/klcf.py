@@ -46,7 +46,8 @@ def answers(run: Run, method: str, queries: list[Question], greedy: bool = False
         for query, number in asked
     ]
     if method == "cove":
-        replies = [parse_long(text, False) for text in _cove(run, requests, thinking)]
+        drafts = [(request, query.topic) for request, (query, _) in zip(requests, asked, strict=True)]
+        replies = [parse_long(text, False) for text in _cove(run, drafts, thinking)]
     else:
         completions = run.generate("long-answers", trained_model(run, method), requests)
         replies = [parse_long(completion.text if completion else "", thinking) for completion in completions]
@@ -61,12 +62,12 @@ def answers(run: Run, method: str, queries: list[Question], greedy: bool = False
     )
 
 
-def _cove(run: Run, drafts: list[Request], thinking: bool) -> list[str]:
+def _cove(run: Run, drafts: list[tuple[Request, str]], thinking: bool) -> list[str]:
     prompts = run.profile.prompts
 
-    def start() -> Callable[[Request], Awaitable[str]]:
+    def start() -> Callable[[tuple[Request, str]], Awaitable[str]]:
         engine = run.engine()
-        return lambda draft: chain_of_verification(engine, prompts, draft, thinking)
+        return lambda draft: chain_of_verification(engine, prompts, *draft, thinking)
 
     return [
         text or ""

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from factlab.data.records import Passage, show_passages
 from factlab.engines.base import Completion, Engine, Request, Sampling
 from factlab.engines.chat import encode
 from factlab.judges.panel import Judges
@@ -89,19 +90,21 @@ def preference_pair(replies: Sequence[str], rewards: Sequence[float | None]) -> 
     return (ranked[-1][1], ranked[0][1]) if ranked and ranked[-1][0] > ranked[0][0] else None
 
 
-async def chain_of_verification(engine: Engine, prompts: Prompts, draft: Request, thinking: bool) -> str:
-    """CoVe: draft, ask a question about each sentence, answer it without the draft, and rewrite the draft to agree."""
+async def chain_of_verification(engine: Engine, prompts: Prompts, draft: Request, topic: str, thinking: bool) -> str:
+    """CoVe: draft, ask a question about each sentence, answer it without the draft, and rewrite it to agree."""
     careful = Sampling(max_tokens=draft.sampling.max_tokens)
 
     async def ask(prompt: Messages) -> Completion:
         return await engine.generate(Request(prompt, careful))
 
-    async def test(sentence: str) -> str:
+    async def test(sentence: str) -> Passage:
         question = await ask(prompts.probe.messages(claim=sentence))
-        return parse_reply((await ask(prompts.answer.messages(question=question.text))).text).thinking
+        return Passage(
+            "", topic, parse_reply((await ask(prompts.answer.messages(question=question.text))).text).thinking
+        )
 
-    answer = parse_long((await engine.generate(draft)).text, thinking).answer or ""
-    findings = await asyncio.gather(*map(test, split_sentences(answer)))
-    if not findings:
-        return answer
-    return (await ask(prompts.correct.messages(passages="\n".join(findings), text=answer))).text
+    sentences = split_sentences(parse_long((await engine.generate(draft)).text, thinking).answer or "")
+    findings = show_passages(await asyncio.gather(*map(test, sentences)))
+    edits = await asyncio.gather(*(ask(prompts.correct.messages(passages=findings, text=text)) for text in sentences))
+    # One sentence is asked for and one is kept, since a small model drops or adds some in a longer text.
+    return " ".join(sentence for edit in edits for sentence in split_sentences(edit.text)[:1])
