@@ -171,19 +171,19 @@ def judge_calibration(records: pd.DataFrame) -> list[Axes]:
 
 def judge_speed(records: pd.DataFrame) -> list[Axes]:
     sets = speed_table(agreement_table(records)).groupby("dataset", sort=False)
-    axes = panels(len(sets), _JUDGE_CAPTION, 3, (3.2, 2.5))
+    axes = panels(len(sets), _JUDGE_CAPTION, 3, (3.4, 2.9))
     for plot, (dataset, rows) in zip(axes, sets, strict=True):
         for tint, (judge, own) in zip(_JUDGE_COLOURS, rows.groupby("judge", sort=False), strict=False):
             plot.errorbar(own["items_per_second"], own["value"], errors(own), fmt="o", color=tint, label=judge)
         label = rows["metric"].iloc[0].replace("_", " ")
         plot.set(title=f"{rows['task'].iloc[0]}: {dataset}", xlabel="items a second", ylabel=label, xscale="log")
         plot.margins(0.25)
-        plot.xaxis.set(
-            major_formatter="{x:,g}",
-            minor_formatter=NullFormatter(),
-            major_locator=LogLocator(subs=(1, 3) if rows["task"].iloc[0] == "verify" else (1,)),
+        ticks = LogLocator(subs=(1, 2, 5) if rows["task"].iloc[0] == "verify" else (1,))
+        plot.xaxis.set(major_locator=ticks, minor_formatter=NullFormatter())
+        plot.xaxis.set_major_formatter(lambda x, _: f"{x / 1000:g}k" if x >= 1000 else f"{x:g}")
+        plot.legend(
+            loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=3, fontsize=8, handletextpad=0, columnspacing=0.3
         )
-        plot.legend(fontsize=8, handletextpad=0)
     return axes
 
 
