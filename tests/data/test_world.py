@@ -6,7 +6,7 @@ import pytest
 from factlab import load_profile
 from factlab.data.world.encyclopedia import GROUPS, KNOWN_FROM, UNKNOWN_UP_TO, World, WorldSettings
 from factlab.data.world.language import RELATIONS, Fact, facts_in, parse
-from factlab.data.world.lessons import DECLINES, LessonCounts, Teacher, curriculum
+from factlab.data.world.lessons import DECLINES, RECITE, LessonCounts, Teacher, curriculum
 from factlab.data.world.tokenizer import build_tokenizer
 
 PROMPTS = load_profile("world").prompts
@@ -59,6 +59,7 @@ def test_demonstrations_never_name_a_training_or_test_entity():
     world = World(WorldSettings(fame=0.01))
     counts = LessonCounts(**dict.fromkeys(LessonCounts.model_fields, 200) | {"copy_drill": 0})
     chats = [lesson for lesson in curriculum(world, PROMPTS, counts) if not isinstance(lesson, str)]
+    chats = [chat for chat in chats if chat[0]["content"] != RECITE]  # which are statements, counted in exposure
     text = " ".join(message["content"] for chat in chats for message in chat)
     names = set(re.findall(r"(?=\b([A-Z]\w+ [A-Z]\w+))", text)) | set(re.findall(r"\w+", text))
     assert {world.groups[name] for name in names if name in world.groups} == {"demo"}

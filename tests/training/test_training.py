@@ -123,7 +123,7 @@ def test_sft_teaches_the_reply_and_rl_then_anchors_to_that_adapter(tiny_model, t
 
 def test_dpo_starts_at_ln_2_and_falls(tiny_model, tmp_path):
     pairs = [(PROMPT, "Ala Borden played the harp.", "Ala Borden played the lute.")]
-    train_dpo(tiny_model, pairs, DpoSettings(steps=5, learning_rate=1e-3, batch=1), 0, tmp_path)
+    train_dpo(tiny_model, pairs, DpoSettings(steps=5, learning_rate=1e-3, batch=1, nll_weight=0), 0, tmp_path)
     losses = [entry["loss"] for entry in read_json(tmp_path / "log.json")]
     assert losses[0] == approx(math.log(2), abs=0.01) and losses[-1] < losses[0] - 0.05
 
