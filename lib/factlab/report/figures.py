@@ -73,6 +73,7 @@ def knowrl(scores: pd.DataFrame) -> list[Axes]:
 def knowrl_exposure(scores: pd.DataFrame) -> list[Axes]:
     if "exposure" not in scores:
         return []
+    scores = scores[scores["method"].isin(["base", "knowrl"])]
     axes = panels(2, caption(scores), size=(4.4, 3.0))
     for plot, (metric, label) in zip(
         axes, {"refusal": "declined", "incorrect": "answered wrongly"}.items(), strict=True

@@ -63,6 +63,8 @@ def panels(
 def caption(table: pd.DataFrame, note: str = "Bars are 95% intervals.") -> str:
     seeds = table["seed"].nunique()
     data = f"; data: {', '.join(table['dataset'].unique())}" if "dataset" in table else ""
+    if "method" in table and table.groupby("method")["seed"].nunique().min() < seeds:
+        note = f"Ablations have one. {note}"
     return f"Model: {', '.join(table['model'].unique())}{data}; {seeds} seed{'s' * (seeds > 1)}. {note}"
 
 
