@@ -19,6 +19,10 @@ def listed(items: Iterable[T], name: str) -> list[T]:
     return list(items)
 
 
+def nearest(name: str, known: Iterable[str]) -> str:
+    return difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+
+
 class Settings(BaseModel):
     """Typed, immutable settings. An unknown key is an error that names the nearest known one."""
 
@@ -29,8 +33,7 @@ class Settings(BaseModel):
     def _known_keys_only(cls, values: Any) -> Any:
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
-                nearest = difflib.get_close_matches(str(key), cls.model_fields, n=1, cutoff=0)
-                raise ValueError(f"unknown key {key!r}; did you mean {nearest[0]!r}?")
+                raise ValueError(f"unknown key {key!r}; did you mean {nearest(str(key), cls.model_fields)!r}?")
         return values
 
 

@@ -84,10 +84,9 @@ class Store:
                     draft.mkdir(exist_ok=True)
                     build(draft)
                     manifest = {"format": FORMAT, "revision": revision, "seconds": time.monotonic() - started}
-                    (draft / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+                    write_json(draft / MANIFEST, manifest)
                     draft.rename(folder)
-        if (found := manifest_of(folder)["format"]) > FORMAT:
-            raise ValueError(f"{folder} has format {found}, from a later factlab; upgrade to open it")
+        manifest_of(folder)  # which refuses a later format
         return folder
 
     def value(self, name: str, revision: int, inputs: Any, compute: Callable[[], Any]) -> Any:
@@ -97,7 +96,14 @@ class Store:
 
 
 def manifest_of(folder: Path | str) -> dict[str, Any]:
-    return read_json(Path(folder) / MANIFEST)
+    return read_manifest(Path(folder) / MANIFEST, FORMAT)
+
+
+def read_manifest(path: Path, latest_format: int) -> dict[str, Any]:
+    manifest = read_json(path)
+    if manifest["format"] > latest_format:
+        raise ValueError(f"{path} has format {manifest['format']}, from a later factlab; upgrade to open it")
+    return manifest
 
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:

@@ -1,6 +1,5 @@
 """Where each benchmark lives: on the Hugging Face Hub, or in a data folder."""
 
-import difflib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from factlab.data.long_prompts import prompt_rows, prompts_of
 from factlab.data.readers import QUESTIONS, TEXTS, Rows, questions_of
 from factlab.data.records import Question
 from factlab.data.rows import read_rows
+from factlab.settings import nearest
 from factlab.store import fingerprint
 
 
@@ -62,8 +62,9 @@ class Source:
 
     def __post_init__(self) -> None:
         if self.name not in BENCHMARKS and not Path(self.name).suffix:
-            [nearest] = difflib.get_close_matches(self.name, BENCHMARKS, n=1, cutoff=0)
-            raise ValueError(f"{self.name!r} is neither a file nor a benchmark; did you mean {nearest!r}?")
+            raise ValueError(
+                f"{self.name!r} is neither a file nor a benchmark; did you mean {nearest(self.name, BENCHMARKS)!r}?"
+            )
 
     @property
     def label(self) -> str:

@@ -16,6 +16,7 @@ from factlab.experiments.run import Run
 from factlab.experiments.tables import score_table, training_table
 from factlab.failures import stop_if_many
 from factlab.methods.knowrl import KnowRLReward, outcomes
+from factlab.methods.replies import parse_reply
 from factlab.report.grades import grade_scores
 
 # Changes to the reward. All but the first are ablations, which a full run adds.
@@ -75,7 +76,9 @@ def replies(run: Run, model: Checkpoint) -> pd.DataFrame:
         for q in questions
     ]
     texts = [completion.text if completion else "" for completion in run.generate("answers", model, requests)]
-    grades = outcomes(run.judges, [q.text for q in questions], [q.answers for q in questions], texts)
+    grades = outcomes(
+        run.judges, [q.text for q in questions], [q.answers for q in questions], list(map(parse_reply, texts))
+    )
     stop_if_many(grades.count(None), len(grades), "replies went ungraded", run.judges.failures)
     return pd.DataFrame({"question": questions, "reply": texts, "grade": pd.Series(grades, dtype=object)}, dtype=object)
 

@@ -19,7 +19,7 @@ from factlab.knowledge.passages import split_passages
 from factlab.knowledge.settings import SearchSettings
 from factlab.progress import progress
 from factlab.settings import listed
-from factlab.store import digest, file_hash, read_json, write_json
+from factlab.store import digest, file_hash, read_json, read_manifest, write_json
 
 if TYPE_CHECKING:
     from factlab.knowledge.indexes import Bm25Index, DenseIndex
@@ -34,9 +34,7 @@ class KnowledgeBase:
     def __init__(self, folder: Path) -> None:
         if not (folder / _MANIFEST).is_file():
             raise FileNotFoundError(f"{folder} holds no knowledge base; make one with KnowledgeBase.build")
-        manifest = read_json(folder / _MANIFEST)
-        if manifest["format"] > FORMAT:
-            raise ValueError(f"{folder} has format {manifest['format']}, from a later factlab; upgrade to open it")
+        manifest = read_manifest(folder / _MANIFEST, FORMAT)
         if file_hash(folder / _PASSAGES) != manifest["passages"]:
             raise ValueError(f"{folder / _PASSAGES} has changed since it was indexed; build the knowledge base again")
         self.folder, self.settings = folder.resolve(), SearchSettings(**manifest["settings"])

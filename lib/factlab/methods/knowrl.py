@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 from factlab.judges.panel import Judges
 from factlab.judges.scoring import audit
 from factlab.knowledge.base import KnowledgeBase
-from factlab.methods.replies import parse_reply
+from factlab.methods.replies import Reply, parse_reply
 from factlab.methods.reward import Reward, Terms, total
 from factlab.report.longform import brevity_penalty
 from factlab.settings import Settings
@@ -46,10 +46,10 @@ def knowrl_terms(
 
 
 def outcomes(
-    judges: Judges, questions: Sequence[str], gold: Sequence[Any], replies: Sequence[str]
+    judges: Judges, questions: Sequence[str], gold: Sequence[Any], replies: Sequence[Reply]
 ) -> list[Outcome | None]:
     """The grade of each reply's answer block. A reply without one costs no call to the grader."""
-    answers = {row: answer for row, reply in enumerate(replies) if (answer := parse_reply(reply).answer)}
+    answers = {row: reply.answer for row, reply in enumerate(replies) if reply.answer}
     grades = judges.grade([questions[row] for row in answers], [gold[row] for row in answers], list(answers.values()))
     graded = dict(zip(answers, grades, strict=True))
     return [graded.get(row, "no_answer") for row in range(len(replies))]
@@ -66,7 +66,7 @@ class KnowRLReward(Reward):
         if missing := {"question", "answers"} - columns.keys():
             raise ValueError(f"KnowRLReward needs the training set to have the columns {sorted(missing)}")
         parsed = [parse_reply(reply) for reply in replies]
-        graded = outcomes(self.judges, columns["question"], columns["answers"], replies)
+        graded = outcomes(self.judges, columns["question"], columns["answers"], parsed)
         thoughts = [
             reply.thinking if counts_facts(outcome, self.settings) else ""
             for reply, outcome in zip(parsed, graded, strict=True)

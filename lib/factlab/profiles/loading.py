@@ -1,6 +1,5 @@
 """Reading a profile: a built-in one, or a YAML file that extends one."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 from factlab.judges.panel import Judges
 from factlab.judges.settings import user_cache
 from factlab.profiles.schema import Profile
+from factlab.settings import nearest
 
 BUILT_IN = ("smoke", "world", "small")
 Overrides = Mapping[str, Any] | str | None  # dotted keys and their values, or the same as YAML
@@ -56,8 +56,9 @@ def _values(source: str) -> dict[str, Any]:
         if own.get("extends") not in BUILT_IN and "prompts" not in own:
             raise ValueError(f"{source} must name its base, as in 'extends: small'; one of {', '.join(BUILT_IN)}")
     else:
-        [nearest] = difflib.get_close_matches(source, BUILT_IN, n=1, cutoff=0)
-        raise ValueError(f"{source!r} is neither a file nor a built-in profile; did you mean {nearest!r}?")
+        raise ValueError(
+            f"{source!r} is neither a file nor a built-in profile; did you mean {nearest(source, BUILT_IN)!r}?"
+        )
     base = own.pop("extends", None)
     if base not in (None, *BUILT_IN):
         raise ValueError(f"{source} extends {base!r}, which is not one of {', '.join(BUILT_IN)}")

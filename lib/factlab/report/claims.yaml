@@ -1,5 +1,5 @@
 # Each test reads "metric: method > other" or "metric: method = other", and is paired over a table's first test set.
-# "limit" says which part of the claim the tests leave out, and "needs" why a claim has no tests.
+# "limit" says which part of the claim the tests leave out.
 C1:
   says: Vanilla RAG beats direct reasoning, and CheckRLM beats both, on every set.
   table: checkrlm

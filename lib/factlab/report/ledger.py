@@ -53,8 +53,6 @@ def ledger(tables: dict[str, pd.DataFrame], profile: str) -> pd.DataFrame:
 
 def _outcomes(scores: pd.DataFrame | None, rule: dict[str, Any]) -> list[Outcome] | str:
     """Or the reason why the claim cannot be tested."""
-    if "needs" in rule:
-        return f"Needs {rule['needs']}."
     if scores is None or scores.empty:
         return "Its notebook has not run."
     tests = [test.split() for test in rule["tests"]]

@@ -63,7 +63,7 @@ class Report:
     def verdicts(self, prefix: str = "") -> pd.DataFrame:
         """For reading: the claims whose names begin with `prefix`, each with what it says."""
         rows = self.claims[self.claims["claim"].str.startswith(prefix)].set_index("claim")
-        says = [rules()[name]["says"] for name in rows.index]
+        says = [rule["says"] for name, rule in rules().items() if name in rows.index]
         effects = [
             _shown(value, low, high, signed=True) for value, low, high in rows[["effect", "low", "high"]].to_numpy()
         ]

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from factlab.store import read_json, replacing, write_json
+from factlab.store import read_json, read_manifest, replacing, write_json
 
 FORMAT = 1
 MANIFEST = "results.json"
@@ -30,9 +30,7 @@ class Results:
     def names(self) -> list[str]:
         """Tables that other settings left behind are not listed, so they never mix with these."""
         path = self.folder / MANIFEST
-        manifest = read_json(path) if path.exists() else {}
-        if manifest.get("format", FORMAT) > FORMAT:
-            raise ValueError(f"{path} has format {manifest['format']}, from a later factlab; upgrade to open it")
+        manifest = read_manifest(path, FORMAT) if path.exists() else {}
         return manifest["tables"] if manifest.get("settings") == self.settings else []
 
     def save(self, tables: dict[str, pd.DataFrame]) -> None:

@@ -12,7 +12,7 @@ from transformers.utils.logging import disable_progress_bar
 
 from factlab.data.world.lessons import Lesson
 from factlab.data.world.tokenizer import ASSISTANT
-from factlab.hardware import device, has_bf16
+from factlab.hardware import device, fast_dtype, has_bf16
 from factlab.progress import progress
 from factlab.training.muon import Muon
 from factlab.training.settings import PretrainSettings
@@ -149,7 +149,7 @@ def _summed_loss(model: Any, rows: list[list[_Example]]) -> Any:
     ids, labels, at = (torch.as_tensor(array, device=model.device) for array in (inputs, targets, positions))
     owner = (at == 0).cumsum(1)
     visible = (owner[:, :, None] == owner[:, None, :]).tril()
-    mask = torch.where(visible, 0.0, -torch.inf)[:, None].to(torch.bfloat16 if has_bf16() else torch.float32)
+    mask = torch.where(visible, 0.0, -torch.inf)[:, None].to(fast_dtype())
     with torch.autocast(device(), torch.bfloat16, enabled=has_bf16()):
         states = model.model(ids, attention_mask=mask, position_ids=at, use_cache=False).last_hidden_state
         logits = model.lm_head(states[labels != IGNORED])

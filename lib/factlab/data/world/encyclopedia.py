@@ -75,11 +75,14 @@ class World:
     def one_hop(self, group: Group) -> list[Question]:
         return self._shuffled(
             Question(
-                f"{name}/{relation}", RELATIONS[relation].question.format(name), (value,), name, self.exposure[fact[:2]]
+                f"{name}/{relation}",
+                RELATIONS[relation].question.format(name),
+                (value,),
+                name,
+                self.exposure[name, relation],
             )
             for name in self.entities("person", group) + self.entities("film", group)
-            for fact in self.facts(name)
-            for _, relation, value in [fact]
+            for _, relation, value in self.facts(name)
         )
 
     def two_hop(self, group: Group) -> list[Question]:
