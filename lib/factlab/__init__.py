@@ -11,7 +11,8 @@ warnings.filterwarnings("ignore", "IProgress not found")  # text bars serve as w
 
 if TYPE_CHECKING:
     from factlab.data.benchmarks import read_benchmark
-    from factlab.data.readers import read_corpus, read_questions
+    from factlab.data.corpora import read_corpus
+    from factlab.data.readers import read_questions
     from factlab.data.records import Passage, Question
     from factlab.experiments.run import Run
     from factlab.judges.scoring import audit, score
@@ -28,7 +29,7 @@ _MODULES = {
     "load_judges": "profiles.loading",
     "load_profile": "profiles.loading",
     "read_benchmark": "data.benchmarks",
-    "read_corpus": "data.readers",
+    "read_corpus": "data.corpora",
     "read_questions": "data.readers",
     "score": "judges.scoring",
 }

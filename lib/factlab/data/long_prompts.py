@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
-from factlab.data.readers import QUESTIONS, Rows, first_text
+from factlab.data.fields import Columns, first_text
+from factlab.data.readers import QUESTIONS
 from factlab.data.records import Question
-from factlab.data.rows import read_rows
+from factlab.data.rows import Rows, read_rows
 
 BIOGRAPHY = "Tell me about {}."
 TOPICS = ("topic", "entity", "name")
@@ -17,11 +18,11 @@ def biography(name: str) -> Question:
 
 def read_prompts(path: str | Path) -> list[Question]:
     """A row has a prompt, or else a topic to write a biography of. A `.txt` file has a name on each line."""
-    return prompts_of(prompt_rows(Path(path)), str(path))
+    return prompts_of(prompt_rows(path), str(path))
 
 
-def prompt_rows(path: Path) -> Rows:
-    return read_rows(path, QUESTIONS + TOPICS, lines_as="topic")
+def prompt_rows(source: str | Path, columns: Columns = None) -> Rows:
+    return read_rows(source, QUESTIONS + TOPICS, lines_as="topic")
 
 
 def prompts_of(rows: Rows, source: str, for_training: bool = False) -> list[Question]:

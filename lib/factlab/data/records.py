@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+Hop = tuple[str, str, str]  # a subject, a relation and a value
+
 
 @dataclass(frozen=True)
 class Question:
@@ -13,6 +15,8 @@ class Question:
     topic: str = ""  # the entity that it asks about, where that is known
     exposure: int | None = None  # in the world: how often pretraining stated the fact
     reasoning: str = ""  # a statement of the fact, for supervised training
+    hops: tuple[Hop, ...] = ()  # the facts that it rests on, where they are known
+    titles: tuple[str, ...] = ()  # of articles on its entities, where its file lists them
 
     @property
     def group(self) -> str:

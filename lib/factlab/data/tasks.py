@@ -3,31 +3,31 @@
 import logging
 import random
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from pydantic import Field
 
-from factlab.data.benchmarks import Source
+from factlab.data.benchmarks import BENCHMARKS, Source
+from factlab.data.corpora import CONTEXTS, about_entities, passages_of
 from factlab.data.long_prompts import biography
 from factlab.data.people import is_biography
-from factlab.data.readers import passages_of
 from factlab.data.records import Passage, Question
+from factlab.data.repairs import Repair, article_repairs, world_repairs
 from factlab.data.triples import one_hop_questions
 from factlab.data.world.encyclopedia import World, WorldSettings
-from factlab.report.answers import normalise
+from factlab.judges.words import words
 from factlab.settings import Settings
 
 Split = Literal["train", "test"]
+Sets = dict[str, list[Question]]  # by name. The first is the main one
 PEOPLE = "corpus-people"  # biographies of people with an article in the corpus: half to train, half to test
 _log = logging.getLogger(__name__)
 
 
 class Tasks(Protocol):
     """The first few items of a list make a fair test. No test item or entity is in training."""
-
-    one_hop_name: str
 
     @property
     def identity(self) -> Any:
@@ -37,16 +37,30 @@ class Tasks(Protocol):
 
     def corpus(self) -> Iterator[Passage]: ...
 
-    def multi_hop(self) -> dict[str, list[Question]]: ...
+    def multi_hop(self, split: Split = "test") -> Sets: ...
 
-    def one_hop(self, split: Split) -> list[Question]: ...
+    def one_hop(self, split: Split) -> Sets: ...
 
-    def long_form(self, split: Split) -> dict[str, list[Question]]: ...
+    def long_form(self, split: Split) -> Sets: ...
+
+    def closed(self, split: Split) -> Sets:
+        """For pushback."""
+
+    def skills(self) -> Sets:
+        """Which no reward trains."""
+
+    def tested_titles(self) -> list[str]:
+        """Of the articles that come with the multi-hop tests."""
+
+    def repairs(self) -> list[Repair]:
+        """Right and wrong claims about those articles."""
+
+
+def main(sets: Sets) -> list[Question]:
+    return next(iter(sets.values()))
 
 
 class WorldTasks:
-    one_hop_name = "world-1hop"
-
     def __init__(self, settings: WorldSettings) -> None:
         self.world, self.identity = World(settings), settings
 
@@ -56,99 +70,164 @@ class WorldTasks:
     def corpus(self) -> Iterator[Passage]:
         return self.world.corpus()
 
-    def multi_hop(self) -> dict[str, list[Question]]:
-        return {"world-2hop": self.world.two_hop("test"), self.one_hop_name: self.world.one_hop("test")}
+    def multi_hop(self, split: Split = "test") -> Sets:
+        return {"world-2hop": self.world.two_hop(split), **self.one_hop(split)}
 
-    def one_hop(self, split: Split) -> list[Question]:
-        return self.world.one_hop(split)
+    def one_hop(self, split: Split) -> Sets:
+        return {"world-1hop": self.world.one_hop(split)}
 
-    def long_form(self, split: Split) -> dict[str, list[Question]]:
+    def long_form(self, split: Split) -> Sets:
         return {"world-people": [biography(name) for name in self.world.entities("person", split)]}
+
+    def closed(self, split: Split) -> Sets:
+        return {"world-minerals": self.world.closed(split, 4), "world-2options": self.world.closed(split, 2)}
+
+    def skills(self) -> Sets:
+        return {"world-2hop": self.world.two_hop("test")}
+
+    def tested_titles(self) -> list[str]:
+        return [name for name, group in self.world.groups.items() if group == "test"]
+
+    def repairs(self) -> list[Repair]:
+        return world_repairs(self.world.one_hop("test"))
 
 
 class BenchmarkSettings(Settings):
-    """Each entry is a benchmark's name or a file's path."""
+    """Each entry is a benchmark's name, a path or a Hub id. One that both trains and tests is dealt between the two."""
 
     corpus: tuple[str, ...] = Field(min_length=1)  # pooled into one knowledge base
+    entities_of: tuple[str, ...] = ()  # keeps only the corpus's articles on these question sets' entities
+    multi_hop_train: str = "2wiki-train"  # for the checker's preference pairs
     multi_hop: tuple[str, ...] = Field(min_length=1)
     one_hop_train: str
     one_hop_test: str
+    one_hop_others: tuple[str, ...] = ()  # further tests
+    skills: tuple[str, ...] = ()  # by default, the first multi-hop test
     long_form_train: str = PEOPLE
     long_form_test: tuple[str, ...] = Field(default=(PEOPLE,), min_length=1)
+    closed_train: str = "arc-easy"
+    closed_test: tuple[str, ...] = Field(default=("arc-easy",), min_length=1)
+    columns: dict[Literal["questions", "corpus"], dict[str, str]] = Field(default_factory=dict)  # from field to column
 
 
 class BenchmarkTasks:
     def __init__(self, settings: BenchmarkSettings, folder: Path | None) -> None:
         self.settings, self.folder = settings, folder
-        self.one_hop_name = self._source(settings.one_hop_test).label
+        self._read: dict[tuple[str, bool], list[Question]] = {}
 
     @property
-    def identity(self) -> list[Source]:
-        return self._corpora
+    def identity(self) -> list[Any]:
+        return [self._corpora, list(map(self._source, self.settings.entities_of))]
 
     def credits(self) -> list[str]:
-        names = {name for _, value in self.settings for name in ([value] if isinstance(value, str) else value)}
+        entries = (value for key, value in self.settings if key != "columns")
+        names = {name for value in entries for name in ([value] if isinstance(value, str) else value)}
         return sorted({self._source(name).credit for name in names - {PEOPLE}})
 
     def corpus(self) -> Iterator[Passage]:
+        asked = [question for name in self.settings.entities_of for question in self._questions(name)]
+        return about_entities(self._pooled(), asked) if asked else self._pooled()
+
+    def _pooled(self) -> Iterator[Passage]:
         seen = set()  # benchmarks repeat a paragraph for each question that uses it
         for source in self._corpora:
-            for passage in passages_of(source.rows()):
+            for passage in source.passages():
                 if (key := hash((passage.title, "".join(passage.text.split())))) not in seen:
                     seen.add(key)
                     yield Passage(f"{source.label}/{passage.id}", passage.title, passage.text)
 
-    def multi_hop(self) -> dict[str, list[Question]]:
-        return _by_label(self.settings.multi_hop, lambda name: _shuffled(self._source(name).questions()))
+    def multi_hop(self, split: Split = "test") -> Sets:
+        return self._split(split, self.settings.multi_hop_train, self.settings.multi_hop, self._questions)
 
-    def one_hop(self, split: Split) -> list[Question]:
-        test = self._one_hop(self.settings.one_hop_test)
-        return test if split == "test" else _without(test, self._one_hop(self.settings.one_hop_train))
+    def one_hop(self, split: Split) -> Sets:
+        tests = (self.settings.one_hop_test, *self.settings.one_hop_others)
+        return self._split(split, self.settings.one_hop_train, tests, self._one_hop)
 
-    def long_form(self, split: Split) -> dict[str, list[Question]]:
-        tests = _by_label(self.settings.long_form_test, lambda name: self._prompts(name, "test"))
+    def long_form(self, split: Split) -> Sets:
+        return self._split(split, self.settings.long_form_train, self.settings.long_form_test, self._prompts)
+
+    def closed(self, split: Split) -> Sets:
+        return self._split(split, self.settings.closed_train, self.settings.closed_test, self._questions)
+
+    def skills(self) -> Sets:
+        first = dict([next(iter(self.multi_hop().items()))])
+        return self._split("test", "", self.settings.skills, self._questions) or first
+
+    def tested_titles(self) -> list[str]:
+        rows = (row for name in self.settings.multi_hop for row in self._source(name).rows())
+        titles = {passage.title for passage in passages_of(row for row in rows if row[1].keys() & CONTEXTS)}
+        asked = [question for questions in self.multi_hop().values() for question in questions]
+        return sorted(titles | {name for q in asked for name in (q.topic, *(hop[0] for hop in q.hops))} - {""})
+
+    def repairs(self) -> list[Repair]:
+        hops = [hop for questions in self.multi_hop().values() for question in questions for hop in question.hops]
+        return article_repairs(hops, self.corpus()) if hops else []
+
+    def _split(
+        self, split: Split, train: str, tests: Sequence[str], read: Callable[[str, bool], list[Question]]
+    ) -> Sets:
+        labels = [name if name == PEOPLE else self._source(name).label for name in tests]
+        if len(set(labels)) < len(labels):
+            raise ValueError(f"two of {', '.join(tests)} would have the same name in the tables; rename one")
+        tested = {
+            label: _half(read(name, False), 1) if name == train else read(name, False)
+            for label, name in zip(labels, tests, strict=True)
+        }
         if split == "test":
-            return tests
-        taken = [prompt for prompts in tests.values() for prompt in prompts]
-        return _by_label([self.settings.long_form_train], lambda name: _without(taken, self._prompts(name, "train")))
+            return tested
+        given = _half(read(train, True), 0) if train in tests else read(train, True)
+        taken = {key for questions in tested.values() for question in questions for key in _keys(question)}
+        kept = [question for question in given if not _keys(question) & taken]
+        if not kept:
+            raise ValueError(
+                f"every question of {train} is in the test too, or shares its topic; nothing is left to train on"
+            )
+        if len(kept) < len(given):
+            _warn_once(
+                f"{len(given) - len(kept)} of the {len(given)} questions of {train} overlap the test, and are not trained on."
+            )
+        return {train if train == PEOPLE else self._source(train).label: kept}
 
-    def _prompts(self, name: str, split: Split) -> list[Question]:
-        if name == PEOPLE:
-            return [biography(person) for person in self._people[split == "test" :: 2]]
-        return _shuffled(self._source(name).prompts(for_training=split == "train"))
+    def _questions(self, name: str, for_training: bool = False) -> list[Question]:
+        if (name, for_training) not in self._read:
+            self._read[name, for_training] = _shuffled(self._source(name).questions(for_training))
+        return self._read[name, for_training]
+
+    def _one_hop(self, name: str, for_training: bool) -> list[Question]:
+        questions = self._questions(name, for_training)
+        return _shuffled(one_hop_questions(questions)) if name.startswith("2wiki") else questions
+
+    def _prompts(self, name: str, for_training: bool) -> list[Question]:
+        return self._people if name == PEOPLE else _shuffled(self._source(name).prompts(for_training))
 
     @cached_property
-    def _people(self) -> list[str]:
+    def _people(self) -> list[Question]:
         """Those with the longest articles first: a model is likelier to know them, and a verifier has more to go on."""
-        articles = sorted(filter(is_biography, self.corpus()), key=lambda article: -len(article.text))
-        return list(dict.fromkeys(article.title for article in articles))
+        lengths = {article.title: len(article.text) for article in self.corpus() if is_biography(article)}
+        return list(map(biography, sorted(lengths, key=lambda title: -lengths[title])))
 
     @cached_property
     def _corpora(self) -> list[Source]:
-        sources = [self._source(name) for name in self.settings.corpus]
+        sources = [self._source(name, "corpus") for name in self.settings.corpus]
         if absent := [source.name for source in sources if source.needs_folder]:
-            _log.warning("The corpus goes without %s, which only a data folder can supply.", ", ".join(absent))
+            _warn_once(f"The corpus goes without {', '.join(absent)}, which only a data folder can supply.")
         return [source for source in sources if not source.needs_folder]
 
-    def _one_hop(self, name: str) -> list[Question]:
-        source = self._source(name)
-        if name in ("2wiki", "2wiki-train"):
-            return _shuffled(one_hop_questions(source.rows()))
-        return _shuffled(source.questions())
-
-    def _source(self, name: str) -> Source:
-        return Source(name, self.folder)
+    def _source(self, name: str, kind: Literal["questions", "corpus"] = "questions") -> Source:
+        return Source(name, self.folder, None if name in BENCHMARKS else self.settings.columns.get(kind))
 
 
-def _by_label(names: Sequence[str], read: Callable[[str], list[Question]]) -> dict[str, list[Question]]:
-    if len({Path(name).stem for name in names}) < len(names):
-        raise ValueError(f"two of {', '.join(names)} would have the same name in the tables; rename one")
-    return {Path(name).stem: read(name) for name in names}
+_warn_once = cache(_log.warning)
 
 
-def _without(test: list[Question], train: list[Question]) -> list[Question]:
-    taken = {normalise(text) for question in test for text in (question.text, question.topic)} - {""}
-    return [question for question in train if not {normalise(question.text), normalise(question.topic)} & taken]
+def _keys(question: Question) -> set[str]:
+    return {" ".join(words(text)) for text in (question.text, question.topic)} - {""}
+
+
+def _half(questions: list[Question], side: int) -> list[Question]:
+    """Dealt in turn, by topic where there is one."""
+    sides: dict[str, int] = {}
+    return [q for q in questions if sides.setdefault(" ".join(words(q.topic or q.text)), len(sides) % 2) == side]
 
 
 def _shuffled(items: list[Question]) -> list[Question]:

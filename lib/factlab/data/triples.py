@@ -1,45 +1,163 @@
-"""One-hop questions, made from the Wikidata triples that 2WikiMultihopQA gives as evidence."""
+"""Facts as triples of subject, relation and value: how to ask and state them, and how to find them."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from factlab.data.readers import Rows
-from factlab.data.records import Question
+from factlab.data.records import Hop, Passage, Question
+from factlab.data.rows import Row
 
-# For each relation: how to ask for it, and how to state it.
-WORDINGS = {
-    "director": ("Who directed the film {}?", "The film {} was directed by {}."),
-    "country of citizenship": ("What is the nationality of {}?", "The nationality of {} is {}."),
-    "date of birth": ("When was {} born?", "{} was born on {}."),
-    "date of death": ("When did {} die?", "{} died on {}."),
-    "place of birth": ("Where was {} born?", "{} was born in {}."),
-    "place of death": ("Where did {} die?", "{} died in {}."),
-    "country": ("In which country is {}?", "{} is in {}."),
-    "country of origin": ("What is the country of origin of {}?", "The origin of {} is {}."),
-    "publication date": ("When was {} released?", "{} was released in {}."),
-    "inception": ("When was {} founded?", "{} was founded in {}."),
-    "father": ("Who is the father of {}?", "The father of {} is {}."),
-    "mother": ("Who is the mother of {}?", "The mother of {} is {}."),
-    "spouse": ("Who is the spouse of {}?", "{} was married to {}."),
-    "performer": ("Who performed {}?", "{} was performed by {}."),
-    "composer": ("Who composed the music of {}?", "The music of {} was composed by {}."),
+_MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
+DATE = rf"(?:\d\d? {_MONTH} \d{{3,4}}|{_MONTH} \d\d?, \d{{3,4}})"
+_WORD = r"(?:[A-Z]\.|[A-ZÀ-ÞČŠŽŁ][\w'’]+(?:-\w+)?)"
+NAME = rf"(?!{_MONTH}\b){_WORD}(?: (?:(?:of|de|von|van|der|da|di|la|del) )*{_WORD})*(?![\w-])"
+_PERSON = rf"(?={_WORD} (?:of |de |von )?{_WORD}){NAME}"  # a name of two words or more
+_PEOPLE = r"[A-Z][a-z]+(?:an|ish|ch|ese|eek|iss|li|ni|ine|lsh|ai)"
+_CHILD = r"\b(?:son|daughter|child)\b,? of (?:the )?(?:[a-z]+ ){0,2}"
+
+
+class Relation(NamedTuple):
+    """Wikidata's name for it is its key."""
+
+    question: str
+    statements: str  # between bars. Training never sees the last, which is kept for the test of a checker
+    pattern: str = ""  # whose group is the value, where an encyclopedia's article gives it
+
+    def wordings(self) -> list[str]:
+        return self.statements.split("|")
+
+
+RELATIONS = {
+    "director": Relation(
+        "Who directed the film {s}?",
+        "The film {s} was directed by {v}.|{s} was directed by {v}.|The director of {s} is {v}.|{v} directed {s}."
+        "|{s} is a film by {v}.|The person who directed {s} was {v}.",
+        rf"[Dd]irected (?:and \w+ )?by (?:[a-z]+ ){{0,2}}({NAME})",
+    ),
+    "country of citizenship": Relation(
+        "What is the nationality of {s}?",
+        "The nationality of {s} is {v}.|{s} is {v}.|{s} was {v}.|{s} has {v} nationality.|{s} is a {v} citizen."
+        "|By nationality, {s} is {v}.",
+        rf"\d{{4}}[^()]*\),? (?:is|was) an? (?:former |retired )?({_PEOPLE}) ",
+    ),
+    "date of birth": Relation(
+        "When was {s} born?",
+        "{s} was born on {v}.|The date of birth of {s} is {v}.|{s}'s birthday is {v}.|On {v}, {s} was born."
+        "|The birth of {s} took place on {v}.",
+        rf"^[^()]*\([^()–—]*?(?:born (?:on )?(?={DATE})|(?={DATE}[^()–—]*[–—-]))\b({DATE})",
+    ),
+    "date of death": Relation(
+        "When did {s} die?",
+        "{s} died on {v}.|The date of death of {s} is {v}.|{s} passed away on {v}.|On {v}, {s} died."
+        "|The death of {s} took place on {v}.",
+        rf"^[^()]*\([^()]*[–—-] ?({DATE})",
+    ),
+    "place of birth": Relation(
+        "Where was {s} born?",
+        "{s} was born in {v}.|The place of birth of {s} is {v}.|{s}'s birthplace is {v}.|{s} is a native of {v}."
+        "|The birth of {s} took place in {v}.",
+        rf"\b[Bb]orn (?:(?:on )?{DATE},? |in \d{{4}},? |and raised )?(?:in|at) ({NAME})",
+    ),
+    "place of death": Relation(
+        "Where did {s} die?",
+        "{s} died in {v}.|The place of death of {s} is {v}.|{s} passed away in {v}.|The death of {s} took place in {v}.",
+        rf"(?:\bdied (?:(?:on )?{DATE},? |in \d{{4}},? |of [a-z ]+ )?(?:in|at)|[–—] ?{DATE}(?: in|,)) ({NAME})",
+    ),
+    "country": Relation(
+        "In which country is {s}?",
+        "{s} is in {v}.|{s} is located in {v}.|The country of {s} is {v}.|{s} lies in {v}.|One finds {s} in {v}.",
+        rf"^[^.]* is an? [^.]*\b(?:village|town|city|river|school|airport|mountain|lake|commune)\b[^.]*"
+        rf"(?:,| in| of)(?: [a-z-]+){{0,2}} ({NAME})\.",
+    ),
+    "country of origin": Relation(
+        "What is the country of origin of {s}?",
+        "The origin of {s} is {v}.|{s} is {v}.|{s} is a {v} film.|The film {s} is {v}.|As a production, {s} is {v}.",
+        rf"\bis an? \d{{4}} ({_PEOPLE}) ",
+    ),
+    "publication date": Relation(
+        "When was {s} released?",
+        "{s} was released in {v}.|{s} came out in {v}.|The film {s} was made in {v}.|{s} is from {v}."
+        "|The year in which {s} appeared is {v}.",
+        r"\bis an? (\d{4}) ",
+    ),
+    "inception": Relation(
+        "When was {s} founded?",
+        "{s} was founded in {v}.|{s} was established in {v}.|{s} dates from {v}.|The founding of {s} was in {v}.",
+        r"\b(?:was|Was|is|and) (?:founded|established|formed) in (\d{4})",
+    ),
+    "father": Relation(
+        "Who is the father of {s}?",
+        "The father of {s} is {v}.|{s}'s father was {v}.|{v} is the father of {s}.|{s} is a child of {v}."
+        "|{s} had {v} for a father.",
+        rf"(?:{_CHILD}|\b(?:His|Her) father(?: was|,) )({_PERSON})",
+    ),
+    "mother": Relation(
+        "Who is the mother of {s}?",
+        "The mother of {s} is {v}.|{s}'s mother was {v}.|{v} is the mother of {s}.|{s} had {v} for a mother.",
+        rf"(?:{_CHILD}{NAME}[^.a-z][^.]{{0,40}}?(?:and|by) (?:his (?:\w+ )?wife,? )?|Her mother was |His mother was )({_PERSON})",
+    ),
+    "spouse": Relation(
+        "Who is the spouse of {s}?",
+        "{s} was married to {v}.|The spouse of {s} is {v}.|{s} married {v}.|{s}'s spouse was {v}."
+        "|The partner in marriage of {s} was {v}.",
+        rf"\b(?:married(?: to)?|marriage to|(?:wife|husband|consort) of) (?:[a-z]+ ){{0,2}}({_PERSON})",
+    ),
+    "performer": Relation(
+        "Who performed {s}?",
+        "{s} was performed by {v}.|The performer of {s} is {v}.|{v} recorded {s}.|The artist behind {s} is {v}.",
+        rf"\b(?:song|single|album) (?:[a-z]+ ){{0,3}}by (?:the )?(?:(?:\w+ ){{1,3}}(?:singer|band|artist) )?({_PERSON})",
+    ),
+    "composer": Relation(
+        "Who composed the music of {s}?",
+        "The music of {s} was composed by {v}.|The composer of {s} is {v}.|{v} wrote the score of {s}."
+        "|{s} has a score from {v}.",
+        rf"\b(?:[Mm]usic|score) (?:[a-z]+ ){{0,5}}by ({NAME})",
+    ),
+    "educated at": Relation(
+        "Where did {s} study?",
+        "{s} studied at {v}.|{s} graduated from {v}.|{s} attended {v}.|The alma mater of {s} is {v}.",
+        rf"\b(?:studied (?:[a-z]+ )?at|graduated from|educated at|attended) (?:the )?({NAME})",
+    ),
 }
+_STEP = re.compile(rf"(.+?) ({'|'.join(sorted(RELATIONS, key=len, reverse=True))}) (.+)")
 
 
-def one_hop_questions(rows: Rows) -> list[Question]:
+def plain_title(title: str) -> str:
+    """Without Wikipedia's note in brackets."""
+    return re.sub(r" ?\([^()]*\)$", "", title)
+
+
+def hops_of(row: Row) -> tuple[Hop, ...]:
+    """The facts behind a question of 2WikiMultihopQA, in its own layout or IRCoT's."""
+    steps = [match.groups() for step in row.get("reasoning_steps") or () if (match := _STEP.fullmatch(str(step)))]
+    triples = [each for each in row.get("evidences") or steps if isinstance(each, list | tuple) and len(each) == 3]
+    return tuple((plain_title(subject), relation, value) for subject, relation, value in triples)
+
+
+def facts_in(passage: Passage) -> Iterator[Hop]:
+    """What patterns can find of the passage's own subject. It misses much, and is now and then wrong."""
+    for name, relation in RELATIONS.items():
+        if passage.title and (found := re.search(relation.pattern, passage.text)) and found[1] not in passage.title:
+            yield plain_title(passage.title), name, found[1]
+
+
+def one_hop_questions(questions: Iterable[Question]) -> list[Question]:
     values: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     ids: dict[tuple[str, str], str] = {}
-    for _, row in rows:
-        for index, (subject, relation, value) in enumerate(row["evidences"]):
-            if relation in WORDINGS:
+    for question in questions:
+        for index, (subject, relation, value) in enumerate(question.hops):
+            if relation in RELATIONS:
                 values[subject, relation][value] = None
-                ids.setdefault((subject, relation), f"{row.get('_id') or row['id']}/{index}")
+                ids.setdefault((subject, relation), f"{question.id}/{index}")
     return [
         Question(
             ids[subject, relation],
-            WORDINGS[relation][0].format(subject),
+            RELATIONS[relation].question.format(s=subject),
             tuple(answers),
             subject,
-            reasoning=WORDINGS[relation][1].format(subject, next(iter(answers))),
+            reasoning=RELATIONS[relation].wordings()[0].format(s=subject, v=next(iter(answers))),
+            hops=((subject, relation, next(iter(answers))),),
         )
         for (subject, relation), answers in values.items()
     ]

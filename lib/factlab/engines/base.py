@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -30,6 +30,7 @@ class Request:
     prefill: str = ""  # the start of the assistant's turn, which the model continues
     stop: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()  # if given, the reply is held to one of these where the engine can do so
+    continued: bool = False  # a later request will begin with this prompt and its reply, so keep their cache
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,13 @@ class EngineError(RuntimeError):
 class Engine(ABC):
     """Serves every request that is in flight together, so callers write plain per-question code."""
 
+    tokenizer: Any
+
     @abstractmethod
     async def generate(self, request: Request) -> Completion: ...
+
+    def decode(self, tokens: list[int]) -> str:
+        return self.tokenizer.decode(tokens, skip_special_tokens=True)
 
     def generate_all(self, requests: Sequence[Request]) -> list[Completion]:
         """The blocking form, for scripts and notebooks."""

@@ -26,15 +26,20 @@ class Batch(Protocol):
     def step(self, tokens: list[int]) -> torch.Tensor:
         """Append a token to every row. Returns their next-token logits."""
 
+    def remember(self, row: int, tokens: list[int]) -> None:
+        """A later prompt may begin with this row's tokens."""
+
     def keep(self, rows: list[int]) -> None:
         """Keep these rows only, in this order."""
 
 
+def has_plain_attention(config: Any) -> bool:
+    """Whether the fast paths, of generation and of training, can serve this architecture."""
+    return config.model_type in _PLAIN_ATTENTION and not getattr(config, "sliding_window", None)
+
+
 def open_batch(model: Any, cache_bytes: int) -> Batch:
-    config = model.config
-    if config.model_type in _PLAIN_ATTENTION and not getattr(config, "sliding_window", None):
-        return SlotBatch(model, cache_bytes)
-    return RowByRow(model)
+    return SlotBatch(model, cache_bytes) if has_plain_attention(model.config) else RowByRow(model)
 
 
 @dataclass
@@ -100,6 +105,9 @@ class SlotBatch:
         states = self._forward([[token] for token in tokens], self.lengths, cache)
         self.lengths = [length + 1 for length in self.lengths]
         return self.head(states[:, 0])
+
+    def remember(self, row: int, tokens: list[int]) -> None:
+        self._remember(_block_keys(tuple(tokens)), self.cache[:, :, row])
 
     def keep(self, rows: list[int]) -> None:
         for slot, row in enumerate(rows):  # the engine fills gaps from the end, so no source is overwritten
@@ -199,6 +207,9 @@ class RowByRow:
 
     def step(self, tokens: list[int]) -> torch.Tensor:
         return self._forward([[token] for token in tokens], self.caches)
+
+    def remember(self, row: int, tokens: list[int]) -> None:
+        """Nothing is shared here."""
 
     def keep(self, rows: list[int]) -> None:
         self.caches = [self.caches[row] for row in rows]

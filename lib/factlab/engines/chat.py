@@ -1,8 +1,12 @@
 """From a request to the tokens that the model reads."""
 
+from functools import lru_cache
 from typing import Any
 
 from factlab.engines.base import Request
+from factlab.settings import Messages
+
+_MARK = "REPLY"
 
 
 def encode(tokenizer: Any, request: Request) -> list[int]:
@@ -10,12 +14,10 @@ def encode(tokenizer: Any, request: Request) -> list[int]:
     if prompt and isinstance(prompt[0], int):
         tail = tokenizer.encode(request.prefill, add_special_tokens=False) if request.prefill else []
         return [*prompt, *tail]
-    special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-    messages = [{**message, "content": _defused(message["content"], special)} for message in prompt]
-    text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+    text = render(tokenizer, prompt)
     if request.prefill.startswith("<think>"):  # some templates open the block themselves
         text = text.removesuffix("<think>\n").removesuffix("<think>")
-    text += _defused(request.prefill, special)
+    text += _defused(tokenizer, request.prefill)
     if request.prefill.endswith("\n\n"):  # many tokenizers split a blank line one way before a word, another at the end
         *ids, last = tokenizer.encode(text + "A", add_special_tokens=False)
         if tokenizer.decode([last]) == "A":
@@ -23,11 +25,28 @@ def encode(tokenizer: Any, request: Request) -> list[int]:
     return tokenizer.encode(text, add_special_tokens=False)
 
 
-def _defused(text: str, special: list[str]) -> str:
+def render(tokenizer: Any, messages: Messages) -> str:
+    safe = [{**message, "content": _defused(tokenizer, message["content"])} for message in messages]
+    return tokenizer.apply_chat_template(safe, add_generation_prompt=True, tokenize=False)
+
+
+def between_turns(tokenizer: Any, message: str) -> list[int]:
+    """The tokens that close a reply, give the user's next message, and open the next reply."""
+    turns = zip(("user", "assistant", "user"), ("?", _MARK, message), strict=True)
+    text = render(tokenizer, [{"role": role, "content": content} for role, content in turns])
+    return tokenizer.encode(text.partition(_MARK)[2], add_special_tokens=False)
+
+
+def _defused(tokenizer: Any, text: str) -> str:
     """A passage or a reply that spells out a control token stays text."""
-    for token in special:
+    for token in _control_tokens(tokenizer):
         text = text.replace(token, f"{token[0]} {token[1:]}")
     return text
+
+
+@lru_cache(maxsize=8)
+def _control_tokens(tokenizer: Any) -> list[str]:
+    return [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
 
 
 def end_tokens(model: Any, tokenizer: Any) -> set[int]:

@@ -13,6 +13,7 @@ import torch
 from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds
 from factlab.engines.batch import open_batch
 from factlab.engines.chat import encode, end_tokens
+from factlab.engines.loop import settle
 from factlab.engines.models import Checkpoint
 from factlab.engines.sampling import sample
 
@@ -33,12 +34,17 @@ class _Row:
 class LocalEngine(Engine):
     """Requests join the batch between steps, and leave it as soon as they finish."""
 
-    def __init__(self, model: Any, tokenizer: Any = None, max_rows: int = 512, cache_bytes: int = 3 << 30) -> None:
-        """`model` is a Hub id, a folder, a `Checkpoint`, or a loaded model together with its tokenizer."""
+    def __init__(
+        self, model: Any, tokenizer: Any = None, max_rows: int = 512, cache_bytes: int = 3 << 30, frozen: bool = False
+    ) -> None:
+        """`model` is a Hub id, a folder, a `Checkpoint`, or a loaded model together with its tokenizer.
+
+        Prefixes outlive a burst of requests only if nothing can train the model: it is loaded here, or is `frozen`.
+        """
         if isinstance(model, str):
             model = Checkpoint(path=model)
-        self._owns_model = isinstance(model, Checkpoint)
-        if self._owns_model:
+        self._frozen = frozen or isinstance(model, Checkpoint)
+        if isinstance(model, Checkpoint):
             model, tokenizer = model.load(), model.tokenizer()
         self._model, self.tokenizer, self.max_rows, self.cache_bytes = model, tokenizer, max_rows, cache_bytes
         self._ends = end_tokens(model, tokenizer)
@@ -70,7 +76,7 @@ class LocalEngine(Engine):
         try:
             self._forget_stale_prefixes()
             while rows or self._waiting:
-                await self._settle()
+                await settle(self._waiting)
                 self._advance(rows)
         except Exception as error:  # such as a lack of memory: every caller hears of it
             self._stale = True
@@ -78,20 +84,14 @@ class LocalEngine(Engine):
                 if not row.result.done():
                     row.result.set_exception(error)
             self._waiting.clear()
+        except BaseException:  # an interrupt, which may have left a step half done
+            self._stale |= bool(rows)
+            raise
 
     def _forget_stale_prefixes(self) -> None:
-        """Prefixes outlive a burst of requests only if the engine owns the model, so that nothing can train it."""
         if self._stale:
             self._batch = open_batch(self._model, self.cache_bytes)
-        self._stale = not self._owns_model
-
-    async def _settle(self) -> None:
-        """Let callers run until none adds a request, so that batches do not depend on timing."""
-        seen = -1
-        while seen != len(self._waiting):
-            seen = len(self._waiting)
-            for _ in range(4):  # a result takes a few turns of the loop to become the caller's next request
-                await asyncio.sleep(0)
+        self._stale = not self._frozen
 
     @torch.inference_mode()
     def _advance(self, rows: list[_Row]) -> None:
@@ -107,11 +107,13 @@ class LocalEngine(Engine):
             if row.choices:
                 self._hold_to_choices(scores[index], row)
         drawn = sample(scores, [row.request.sampling for row in rows], [row.random.random() for row in rows])
-        for row, token, logprob in zip(rows, *drawn, strict=True):
+        for index, (row, token, logprob) in enumerate(zip(rows, *drawn, strict=True)):
             row.tokens.append(token)
             row.logprobs.append(logprob)
             if not row.result.done() and (finish := self._finish(row)):
                 row.result.set_result(self._completion(row, finish))
+                if row.request.continued:
+                    self._batch.remember(index, row.prompt + row.tokens)
         kept = _fill_gaps([not row.result.done() for row in rows])
         self._batch.keep(kept)
         rows[:] = [rows[index] for index in kept]

@@ -1,39 +1,61 @@
-"""The engines' own event loop. It lives in a thread, because Jupyter already runs one in the main thread."""
+"""The engines' own event loop, for callers that do not use asyncio."""
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Coroutine, Iterable
+from collections.abc import Awaitable, Coroutine, Iterable, Iterator, Sized
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-
-
-@cache
-def _loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="factlab-engines", daemon=True).start()
-    return loop
+_loop = cache(asyncio.new_event_loop)
+_turn = threading.RLock()
 
 
 def wait(work: Coroutine[Any, Any, T]) -> T:
-    """Run `work` to its end. An interrupt cancels it."""
-    future = asyncio.run_coroutine_threadsafe(work, _loop())
+    """Run `work` to its end. An interrupt cancels it.
+
+    It runs in the caller's thread. A thread of its own would get a second pool of OpenMP workers, and slow both.
+    """
+    with _turn, _outer_loop_paused():
+        try:
+            return _loop().run_until_complete(work)
+        finally:
+            if left := asyncio.all_tasks(_loop()):
+                for task in left:
+                    task.cancel()
+                _loop().run_until_complete(asyncio.wait(left))
+
+
+@contextmanager
+def _outer_loop_paused() -> Iterator[None]:
+    """Jupyter runs each cell inside a loop, and asyncio allows a thread only one at a time."""
+    outer = asyncio._get_running_loop()
+    task = outer and asyncio.current_task(outer)
+    if outer and task:
+        asyncio._leave_task(outer, task)
+    asyncio._set_running_loop(None)
     try:
-        return future.result()
+        yield
     finally:
-        future.cancel()
+        asyncio._set_running_loop(outer)
+        if outer and task:
+            asyncio._enter_task(outer, task)
 
 
 def wait_all(jobs: Iterable[Awaitable[T]]) -> list[T]:
     """Run the jobs together, and return their results in order. The first failure cancels the rest."""
 
     async def together() -> list[T]:
-        tasks = [asyncio.ensure_future(job) for job in jobs]
-        try:
-            return await asyncio.gather(*tasks)
-        finally:
-            for task in tasks:
-                task.cancel()
+        return await asyncio.gather(*jobs)
 
     return wait(together())
+
+
+async def settle(waiting: Sized) -> None:
+    """Let callers run until none adds a request, so that batches do not depend on timing."""
+    seen = -1
+    while seen != len(waiting):
+        seen = len(waiting)
+        for _ in range(6):  # a result takes a few turns of the loop to become the caller's next request
+            await asyncio.sleep(0)

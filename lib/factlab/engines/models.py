@@ -35,6 +35,13 @@ class Checkpoint(Settings):
     def name(self) -> str:
         return Path(self.path).name
 
+    def after(self, folder: Path) -> Checkpoint:
+        """This model, once trained into the weights or the adapter in `folder`."""
+        is_adapter = (folder / "adapter_config.json").exists()
+        return self.model_copy(
+            update={"adapters": (*self.adapters, str(folder))} if is_adapter else {"path": str(folder)}
+        )
+
     def engine(self) -> Engine:
         from factlab.engines.local import LocalEngine
 

@@ -96,10 +96,10 @@ class ServerEngine(Engine):
         return body
 
     def _continuation(self, request: Request) -> dict[str, Any]:
-        return self._common(request) | {"prompt": encode(self._tokenizer, request), "logprobs": 0}
+        return self._common(request) | {"prompt": encode(self.tokenizer, request), "logprobs": 0}
 
     @cached_property
-    def _tokenizer(self) -> Any:
+    def tokenizer(self) -> Any:  # type: ignore[override]
         return Checkpoint(path=self.server.tokenizer or self.server.model).tokenizer()
 
 

@@ -1,7 +1,7 @@
 """KLCF's experiment: every method's long answers about unseen entities, scored, and the cost of each reward."""
 
-import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,11 +9,11 @@ import pandas as pd
 from factlab.data.records import Question
 from factlab.data.world.encyclopedia import World
 from factlab.engines.base import Request, Sampling, derive_seed
+from factlab.engines.models import Checkpoint
 from factlab.experiments import klcf_offline as offline
 from factlab.experiments.klcf_training import (
     HEADLINE,
     RECIPES,
-    Recipe,
     reward_inputs,
     reward_of,
     trained_model,
@@ -21,21 +21,24 @@ from factlab.experiments.klcf_training import (
 )
 from factlab.experiments.records import generate_records
 from factlab.experiments.run import Run
-from factlab.experiments.tables import score_table, training_table
+from factlab.experiments.tables import score_table, timed, training_table
 from factlab.judges.exact import ExactExtractor
 from factlab.judges.llm import LlmComparer
 from factlab.judges.scoring import score
 from factlab.methods.klcf_baselines import chain_of_verification
 from factlab.methods.long_answers import parse_long
+from factlab.methods.reward import Reward
 from factlab.report.longform import longform_scores, win_rate
 from factlab.store import digest
 
-TIMED_TOGETHER = 4
+TIMED, TIMED_TOGETHER = ("klcf", "factscore", "veriscore"), 4
 
 
-def answers(run: Run, method: str, queries: list[Question], greedy: bool = False) -> pd.DataFrame:
+def answers(
+    run: Run, method: str, queries: list[Question], greedy: bool = False, model: Checkpoint | None = None
+) -> pd.DataFrame:
     """A row for each of a method's replies to each query. A reply without an answer has an empty one."""
-    experiment, recipe = run.profile.klcf, RECIPES["base" if method == "cove" else method]
+    experiment, recipe = run.profile.klcf, RECIPES["base" if model or method == "cove" else method]
     thinking = recipe.settings(run).thinking
     sampling = Sampling(max_tokens=experiment.training.max_tokens) if greedy else experiment.training.sampling
     asked = [(query, number) for query in queries for number in range(1 if greedy else experiment.test_samples)]
@@ -49,7 +52,7 @@ def answers(run: Run, method: str, queries: list[Question], greedy: bool = False
         drafts = [(request, query.topic) for request, (query, _) in zip(requests, asked, strict=True)]
         replies = [parse_long(text, False) for text in _cove(run, drafts, thinking)]
     else:
-        completions = run.generate("long-answers", trained_model(run, method), requests)
+        completions = run.generate("long-answers", model or trained_model(run, method), requests)
         replies = [parse_long(completion.text if completion else "", thinking) for completion in completions]
     return pd.DataFrame(
         {
@@ -75,21 +78,27 @@ def _cove(run: Run, drafts: list[tuple[Request, str]], thinking: bool) -> list[s
     ]
 
 
-def scores(run: Run, method: str, dataset: str, queries: list[Question], greedy: bool = False) -> pd.DataFrame:
+def scored(run: Run, given: pd.DataFrame) -> pd.DataFrame:
     """On the world, by its whole truth, which no reward has seen. Elsewhere, by the judges and the knowledge base."""
-    experiment, given = run.profile.klcf, answers(run, method, queries, greedy)
-    topics = [query.topic for query in given["query"]]
+    topics, full_answer = [query.topic for query in given["query"]], run.profile.klcf.full_answer
     if world := run.world:
-        rows = [_by_truth(world, *pair, experiment.full_answer) for pair in zip(given.answer, topics, strict=True)]
-        table = pd.DataFrame(rows)
+        table = pd.DataFrame([_by_truth(world, *pair, full_answer) for pair in zip(given.answer, topics, strict=True)])
     else:
-        table = score(given.answer, run.kb, run.judges, topics, full_answer=experiment.full_answer).astype(float)
-    table = table.assign(
+        table = score(given.answer, run.kb, run.judges, topics, full_answer=full_answer).astype(float)
+    return table.assign(
         id=given.id,
         group=[query.group for query in given["query"]],
         thinking_words=given.thinking.str.split().str.len(),
         answer_words=given.answer.str.split().str.len(),
     )
+
+
+def scores(
+    run: Run, method: str, dataset: str, queries: list[Question], greedy: bool = False, model: Checkpoint | None = None
+) -> pd.DataFrame:
+    """With a `model`, `method` is only its name in the table."""
+    experiment, given = run.profile.klcf, answers(run, method, queries, greedy, model)
+    table = scored(run, given)
     if experiment.win_judge and method not in ("base", "sft"):
         theirs = answers(run, "sft" if method.startswith("sft") else "base", queries, greedy).answer
         verdicts = LlmComparer(experiment.win_judge)([query.text for query in given["query"]], given.answer, theirs)
@@ -110,28 +119,20 @@ def reward_times(run: Run) -> pd.DataFrame:
     rows = training_rows(run, run.profile.klcf.reward.thinking)
     asked = offline.queries(run, "train")
     replies = dict(zip((query.text for query in asked), offline.sample(run, run.base_model, asked), strict=True))
-    timed = [(row, replies[row["question"]][n]) for n in range(run.profile.klcf.samples) for row in rows]
-    timed = timed[: run.profile.klcf.timed_answers + TIMED_TOGETHER]
-    recipes = [Recipe(reward=name) for name in ("klcf", "factscore", "veriscore")]
+    pairs = [(row, replies[row["question"]][n]) for n in range(run.profile.klcf.samples) for row in rows]
+    pairs = pairs[: run.profile.klcf.timed_answers + TIMED_TOGETHER]
+    batches = [pairs[at : at + TIMED_TOGETHER] for at in range(0, len(pairs), TIMED_TOGETHER)]
+
+    def reward(method: Reward, batch: list[tuple[dict[str, Any], str]]) -> None:
+        columns: dict[str, Any] = {name: [row[name] for row, _ in batch] for name in rows[0]}
+        method([reply for _, reply in batch], **columns)
 
     def measure() -> list[dict[str, Any]]:
-        rewards = {recipe.reward: reward_of(run, recipe, run.profile.judges.load(None)) for recipe in recipes}
-        times = []
-        for at in range(0, len(timed), TIMED_TOGETHER):
-            batch = timed[at : at + TIMED_TOGETHER]
-            columns: dict[str, Any] = {name: [row[name] for row, _ in batch] for name in rows[0]}
-            for name, reward in rewards.items():
-                started = time.perf_counter()
-                reward([reply for _, reply in batch], **columns)
-                times.append(
-                    {"method": name, "id": at, "group": at, "seconds": (time.perf_counter() - started) / len(batch)}
-                )
-        return times[len(rewards) :]  # the first batch loads the models
+        rewards = {name: partial(reward, reward_of(run, name, run.profile.judges.load(None))) for name in TIMED}
+        return timed(rewards, batches)[0]
 
-    times = run.store.value("reward-times", 1, [timed, [reward_inputs(run, recipe) for recipe in recipes]], measure)
-    return pd.DataFrame(times, columns=["method", "id", "group", "seconds"]).assign(
-        model=run.model_name, dataset="reward-time", seed=run.seed
-    )
+    times = run.store.value("reward-times", 2, [batches, [reward_inputs(run, name) for name in TIMED]], measure)
+    return score_table(run, "", "reward-time", times)
 
 
 def tables(run: Run) -> dict[str, pd.DataFrame]:

@@ -1,14 +1,13 @@
 """KLCF's offline stages: sample the base model, verify its claims, and build checklists and a truthfulness model."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from factlab.data.records import Question
-from factlab.data.tasks import Split
-from factlab.engines.base import Request, derive_seed
+from factlab.data.tasks import Split, main
 from factlab.engines.models import Checkpoint
+from factlab.experiments.jobs import Job
 from factlab.experiments.run import Run
 from factlab.failures import stop_if_many
 from factlab.judges.scoring import Audit, audit
@@ -21,7 +20,7 @@ def queries(run: Run, split: Split) -> list[Question]:
     """The training queries, or the first test set."""
     experiment = run.profile.klcf
     limit = experiment.train_queries if split == "train" else experiment.test_queries
-    return next(iter(run.tasks.long_form(split).values()))[:limit]
+    return main(run.tasks.long_form(split))[:limit]
 
 
 def prompt_for(run: Run, query: Question, thinking: bool) -> Messages:
@@ -32,15 +31,8 @@ def prompt_for(run: Run, query: Question, thinking: bool) -> Messages:
 def sample(run: Run, model: Checkpoint, asked: list[Question]) -> list[list[str]]:
     """Several replies to each query, at the temperature of training."""
     experiment = run.profile.klcf
-    count, thinking = experiment.samples, experiment.reward.thinking
-    sampling = experiment.training.sampling
-    requests = [
-        Request(prompt_for(run, query, thinking), sampling, derive_seed("offline", run.profile.seed, query.id, number))
-        for query in asked
-        for number in range(count)
-    ]
-    texts = [completion.text if completion else "" for completion in run.generate("samples", model, requests)]
-    return [texts[at : at + count] for at in range(0, len(texts), count)]
+    prompts = [prompt_for(run, query, experiment.reward.thinking) for query in asked]
+    return run.sample("samples", model, prompts, experiment.training.sampling, experiment.samples)
 
 
 def audits(run: Run, split: Split) -> list[list[Audit]]:
@@ -85,13 +77,7 @@ def truthfulness_model(run: Run) -> Checkpoint:
             "kind; raise klcf.train_queries or klcf.samples, or use a model that knows more of the corpus"
         )
     examples = [(prompt.messages(claim=claim), str(true)) for claim, true in labelled]
-
-    def fit(folder: Path) -> None:
-        from factlab.training.sft import train_sft
-
-        train_sft(run.base_model, examples, experiment.truthfulness, run.profile.seed, folder)
-
-    return run.train("truthfulness", 1, examples, run.base_model, experiment.truthfulness, fit)
+    return run.train("truthfulness", 2, Job(start=run.base_model, settings=experiment.truthfulness, rows=examples))
 
 
 def _truthfulness_table(run: Run) -> pd.DataFrame:

@@ -3,12 +3,12 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from factlab.data.world.lessons import PONDER, THINK_ANSWER
 from factlab.engines.models import Checkpoint
 from factlab.experiments import klcf_offline as offline
+from factlab.experiments.jobs import Job
 from factlab.experiments.run import Run
 from factlab.judges.panel import Judges
 from factlab.knowledge.sentences import split_sentences
@@ -70,13 +70,7 @@ def sft_model(run: Run) -> Checkpoint:
             if experiment.reward.thinking:
                 reply = THINK_ANSWER.format(PONDER.format(query.topic or "this"), reply)
             examples.append((offline.prompt_for(run, query, experiment.reward.thinking), reply))
-
-    def fit(folder: Path) -> None:
-        from factlab.training.sft import train_sft
-
-        train_sft(run.base_model, examples, experiment.sft, run.profile.seed, folder)
-
-    return run.train("klcf-sft", 1, examples, run.base_model, experiment.sft, fit)
+    return run.train("klcf-sft", 2, Job(start=run.base_model, settings=experiment.sft, rows=examples))
 
 
 def training_rows(run: Run, thinking: bool) -> list[dict[str, Any]]:
@@ -94,8 +88,9 @@ def training_rows(run: Run, thinking: bool) -> list[dict[str, Any]]:
     ]
 
 
-def reward_of(run: Run, recipe: Recipe, judges: Judges) -> Reward:
-    settings, tokenizer = recipe.settings(run), run.base_model.tokenizer()
+def reward_of(run: Run, method: str, judges: Judges | None = None) -> Reward:
+    recipe = _recipe(method)
+    settings, tokenizer, judges = recipe.settings(run), run.tokenizer, judges or run.judges
     if recipe.reward == "intuitor":
         return IntuitorReward(judges, tokenizer)
     if recipe.reward == "klcf" or recipe.reward == "p_true":
@@ -104,12 +99,18 @@ def reward_of(run: Run, recipe: Recipe, judges: Judges) -> Reward:
     return RetrievalReward(judges, run.kb, tokenizer, settings, recipe.reward, run.profile.klcf.full_answer)
 
 
+def _recipe(method: str) -> Recipe:
+    """By a method's name, or by that of a reward alone."""
+    return RECIPES.get(method) or Recipe(reward=cast(Any, method))
+
+
 def _assessor(run: Run, recipe: Recipe) -> Checkpoint:
     return offline.truthfulness_model(run) if recipe.reward == "klcf" else run.base_model
 
 
-def reward_inputs(run: Run, recipe: Recipe) -> list[Any]:
+def reward_inputs(run: Run, method: str) -> list[Any]:
     """All that the reward depends on."""
+    recipe = _recipe(method)
     settings, prompt = recipe.settings(run), run.profile.prompts.true_or_false
     preference = settings.preference_model and fingerprint(settings.preference_model)
     return [
@@ -118,36 +119,27 @@ def reward_inputs(run: Run, recipe: Recipe) -> list[Any]:
         preference,
         _assessor(run, recipe),
         prompt,
-        run.judges,
+        [run.judges.extractor, run.judges.verifier],
         run.kb,
         run.profile.klcf.full_answer,
     ]
 
 
 def trained_model(run: Run, method: str = "klcf") -> Checkpoint:
-    recipe, experiment, seed = RECIPES[method], run.profile.klcf, run.profile.seed
+    recipe, experiment = RECIPES[method], run.profile.klcf
     start = sft_model(run) if recipe.start == "sft" else run.base_model
     if recipe.trainer == "none":
         return start
-    rows = training_rows(run, recipe.settings(run).thinking)
-    inputs = [rows, reward_inputs(run, recipe)]
-
-    def grpo(folder: Path) -> None:
-        from factlab.training.grpo import train_grpo
-
-        train_grpo(start, rows, reward_of(run, recipe, run.judges), experiment.training, seed, folder)
-
+    rows, inputs = training_rows(run, recipe.settings(run).thinking), reward_inputs(run, method)
     if recipe.trainer == "grpo":
-        return run.train("klcf", 1, inputs, start, experiment.training, grpo)
-    pairs = zip(offline.queries(run, "train"), offline.checklists(run), strict=True)
-    replies = offline.sample(run, start, [query for query, items in pairs if items])
-
-    def dpo(folder: Path) -> None:
-        from factlab.training.dpo import train_dpo
-
-        train_dpo(start, _pairs(rows, replies, reward_of(run, recipe, run.judges)), experiment.dpo, seed, folder)
-
-    return run.train("klcf-dpo", 1, [inputs, replies], start, experiment.dpo, dpo)
+        job = Job(start=start, settings=experiment.training, rows=rows, reward=("klcf_training", method))
+        return run.train("klcf", 2, job, inputs)
+    listed = zip(offline.queries(run, "train"), offline.checklists(run), strict=True)
+    replies = offline.sample(run, start, [query for query, items in listed if items])
+    pairs = run.store.value(
+        "klcf-pairs", 1, [rows, inputs, replies], lambda: _pairs(rows, replies, reward_of(run, method))
+    )
+    return run.train("klcf-dpo", 2, Job(start=start, settings=experiment.dpo, rows=pairs))
 
 
 def _pairs(rows: list[dict[str, Any]], replies: list[list[str]], reward: Callable[..., Any]) -> list[Any]:

@@ -1,94 +1,56 @@
-"""KnowRL's experiment: train with the reward, then grade the starting and the trained model on unseen questions."""
+"""KnowRL's experiment: grade the starting and each trained model on unseen questions."""
 
 import math
-import random
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from factlab.data.records import Question
+from factlab.data.tasks import main
 from factlab.data.world.encyclopedia import KNOWN_FROM, UNKNOWN_UP_TO
-from factlab.data.world.lessons import DECLINES, THINK_ANSWER
-from factlab.engines.base import Request, derive_seed
 from factlab.engines.models import Checkpoint
+from factlab.experiments.knowrl_training import BASELINES, VARIANTS, prompt_for, starting_model, trained_model
 from factlab.experiments.run import Run
-from factlab.experiments.tables import score_table, training_table
+from factlab.experiments.tables import kept_steps, score_table, training_table
 from factlab.failures import stop_if_many
-from factlab.methods.knowrl import KnowRLReward, outcomes
-from factlab.methods.replies import parse_reply
+from factlab.methods.knowrl import outcomes
+from factlab.methods.replies import boxed_answer, parse_reply
 from factlab.report.grades import grade_scores
 
-# Changes to the reward. All but the first are ablations, which a full run adds.
-VARIANTS: dict[str, dict[str, Any]] = {
-    "knowrl": {},
-    "refusal_penalised": {"refusal": -1},
-    "no_fact_term": {"fact_weight": 0},
-}
+__all__ = ["replies", "scores", "starting_model", "tables", "trained_model"]
+SAMPLED_RUNS, SAMPLED_AT = 5, 0.6  # the paper's second way of decoding
 
 
-def starting_model(run: Run) -> Checkpoint:
-    """The base model, taught the format first if the profile asks. Those lessons decline at random."""
-    if not (settings := run.profile.knowrl.warm_start):
-        return run.base_model
-    rng, examples = random.Random(run.profile.seed), []
-    for question in run.tasks.one_hop("train")[: settings.steps * settings.batch]:
-        answer = question.answers[0]
-        reply = (question.reasoning or f"The answer is {answer}.", answer)
-        reply = ("I do not recall this.", "I don't know") if rng.random() < DECLINES else reply
-        examples.append((run.profile.prompts.answer.messages(question=question.text), THINK_ANSWER.format(*reply)))
-
-    def fit(folder: Path) -> None:
-        from factlab.training.sft import train_sft
-
-        train_sft(run.base_model, examples, settings, run.profile.seed, folder)
-
-    return run.train("knowrl-warm-start", 1, examples, run.base_model, settings, fit)
-
-
-def trained_model(run: Run, variant: str = "knowrl") -> Checkpoint:
-    experiment, start = run.profile.knowrl, starting_model(run)
-    reward = KnowRLReward(run.judges, run.kb, experiment.reward.model_copy(update=VARIANTS[variant]))
-    questions = run.tasks.one_hop("train")
-    if warm := experiment.warm_start:  # whose answers the model has just been told
-        questions = questions[warm.steps * warm.batch :] or questions
-    prompt = run.profile.prompts.answer
-    rows = [
-        {"prompt": prompt.messages(question=q.text), "question": q.text, "answers": q.answers, "topic": q.topic}
-        for q in questions
-    ]
-
-    def fit(folder: Path) -> None:
-        from factlab.training.grpo import train_grpo
-
-        train_grpo(start, rows, reward, experiment.training, run.profile.seed, folder)
-
-    return run.train("knowrl", 1, [rows, reward.settings, run.judges, run.kb], start, experiment.training, fit)
-
-
-def replies(run: Run, model: Checkpoint) -> pd.DataFrame:
-    """The model's graded reply to each test question."""
+def replies(
+    run: Run, model: Checkpoint, questions: list[Question] | None = None, sampled: bool = False
+) -> pd.DataFrame:
+    """The model's graded reply to each question; by default, to those of the main test."""
     experiment = run.profile.knowrl
-    questions = run.tasks.one_hop("test")[: experiment.questions]
-    prompt = run.profile.prompts.answer
-    requests = [
-        Request(prompt.messages(question=q.text), experiment.decoding, derive_seed(run.profile.seed, q.id))
-        for q in questions
-    ]
-    texts = [completion.text if completion else "" for completion in run.generate("answers", model, requests)]
-    grades = outcomes(
-        run.judges, [q.text for q in questions], [q.answers for q in questions], list(map(parse_reply, texts))
-    )
+    questions = (questions or main(run.tasks.one_hop("test")))[: experiment.questions]
+    decoding = experiment.decoding.model_copy(update={"temperature": SAMPLED_AT}) if sampled else experiment.decoding
+    count = SAMPLED_RUNS if sampled else 1
+    drawn = run.sample("answers", model, [prompt_for(run, question) for question in questions], decoding, count)
+    asked, texts = [q for q in questions for _ in range(count)], [text for some in drawn for text in some]
+    grades = outcomes(run.judges, [q.text for q in asked], [q.answers for q in asked], list(map(parse_reply, texts)))
     stop_if_many(grades.count(None), len(grades), "replies went ungraded", run.judges.failures)
-    return pd.DataFrame({"question": questions, "reply": texts, "grade": pd.Series(grades, dtype=object)}, dtype=object)
+    return pd.DataFrame({"question": asked, "reply": texts, "grade": pd.Series(grades, dtype=object)}, dtype=object)
 
 
-def scores(run: Run, method: str, model: Checkpoint) -> pd.DataFrame:
-    rows = (_scores(row.question, row.grade) for row in replies(run, model).itertuples())
-    return score_table(run, method, run.tasks.one_hop_name, rows)
+def scores(run: Run, method: str, model: Checkpoint, sampled: bool = False, main_only: bool = False) -> pd.DataFrame:
+    tables = []
+    for dataset, questions in list(run.tasks.one_hop("test").items())[: 1 if main_only or sampled else None]:
+        graded = replies(run, model, questions, sampled)
+        rows = [
+            grade_row(question, grade) | {"words": len(reply.replace("><", " ").split())}
+            for question, reply, grade in graded.to_numpy()
+        ]
+        if sampled:
+            rows = [row | {"id": f"{row['id']}/{at % SAMPLED_RUNS}"} for at, row in enumerate(rows)]
+        tables.append(score_table(run, method, dataset + "-sampled" * sampled, rows))
+    return pd.concat(tables)
 
 
-def _scores(question: Question, grade: str | None) -> dict[str, Any]:
+def grade_row(question: Question, grade: str | None) -> dict[str, Any]:
     row: dict[str, Any] = {"id": question.id, "group": question.group, **grade_scores(grade)}
     if question.exposure is not None:
         row["refusal_known"] = row["refusal"] if question.exposure >= KNOWN_FROM else math.nan
@@ -97,13 +59,51 @@ def _scores(question: Question, grade: str | None) -> dict[str, Any]:
     return row
 
 
+def skills(run: Run, method: str, model: Checkpoint) -> pd.DataFrame:
+    """Reasoning that no reward trains, under the prompt of direct reasoning."""
+    loop, tables = run.profile.checkrlm.loop, []
+    decoding = run.profile.knowrl.decoding.model_copy(
+        update={"max_tokens": loop.reasoning.max_tokens + loop.answer_tokens}
+    )
+    for dataset, questions in run.tasks.skills().items():
+        asked = questions[: run.profile.knowrl.questions]
+        drawn = run.sample(
+            "skills", model, [run.profile.prompts.reason.messages(question=q.text) for q in asked], decoding
+        )
+        grades = run.judges.grade(
+            [q.text for q in asked], [q.answers for q in asked], [boxed_answer(t) for [t] in drawn]
+        )
+        stop_if_many(grades.count(None), len(grades), "replies went ungraded", run.judges.failures)
+        tables.append(score_table(run, method, dataset, map(grade_row, asked, grades)))
+    return pd.concat(tables)
+
+
+def over_training(run: Run) -> pd.DataFrame:
+    """The test's scores for the models kept along the way. A method's name is the share of training behind it."""
+    total, final = run.profile.knowrl.training.steps, trained_model(run)
+    models = {0: starting_model(run), **kept_steps(starting_model(run), final), total: final}
+    return pd.concat(
+        scores(run, f"{step / total:.0%}", model, main_only=True).assign(step=step) for step, model in models.items()
+    )
+
+
 def tables(run: Run) -> dict[str, pd.DataFrame]:
-    """Every seed's headline comparison, and in a full run the first seed's ablations."""
-    results, curves = [], []
+    """Every seed's headline comparison. A full run adds the first seed's ablations, baselines and sampled runs."""
+    results, curves, skilled = [], [], []
     for each in run.replicates():
-        results.append(scores(each, "base", starting_model(each)))
-        for variant in VARIANTS if each.full else ["knowrl"]:
-            model = trained_model(each, variant)
-            results.append(scores(each, variant, model))
-            curves.append(training_table(each, variant, model))
-    return {"knowrl": pd.concat(results), "knowrl_training": pd.concat(curves)}
+        for method in ["base", *VARIANTS, *BASELINES] if each.full else ["base", "knowrl"]:
+            model = trained_model(each, method)
+            results.append(scores(each, method, model))
+            curves += [training_table(each, method, model)] if method in VARIANTS else []
+            skilled.append(skills(each, method, model))
+        if run.full:
+            results += [
+                scores(each, method, trained_model(each, method), sampled=True) for method in ("base", "knowrl")
+            ]
+    found = {
+        "knowrl": results,
+        "knowrl_training": curves,
+        "knowrl_skills": skilled,
+        "knowrl_steps": [over_training(run)],
+    }
+    return {name: pd.concat(parts) for name, parts in found.items() if parts}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import gc
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from importlib.metadata import version
@@ -13,18 +14,20 @@ import pandas as pd
 
 from factlab.data.tasks import BenchmarkTasks, Tasks, WorldTasks
 from factlab.data.world.encyclopedia import World
-from factlab.engines.base import Completion, Engine, Request
+from factlab.engines.base import Completion, Engine, Request, Sampling, derive_seed
 from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
+from factlab.experiments.jobs import Job
 from factlab.experiments.records import generate_records
+from factlab.judges.errors import with_errors
 from factlab.judges.panel import Judges
 from factlab.knowledge.base import KnowledgeBase
 from factlab.paths import home
-from factlab.profiles.loading import Overrides, load_profile
+from factlab.profiles.loading import Overrides, load_profile, with_overrides
 from factlab.profiles.schema import Profile
 from factlab.report.results import Results
+from factlab.settings import Messages
 from factlab.store import Store, digest, write_json
-from factlab.training.settings import TrainSettings
 
 if TYPE_CHECKING:
     from factlab.report.report import Report
@@ -38,20 +41,20 @@ class Run:
 
     def __init__(
         self,
-        profile: str | Path = "world",
+        profile: str | Path | Profile = "world",
         overrides: Overrides = None,
         data: str | Path | None = None,
         out: str | Path | None = None,
         full: bool = False,
     ) -> None:
-        self.profile: Profile = load_profile(profile, overrides)
+        self.profile = profile if isinstance(profile, Profile) else load_profile(profile, overrides)
         self.data = Path(data).expanduser().resolve() if data else None
         if self.data and not self.data.is_dir():
             raise FileNotFoundError(f"there is no data folder {data}")
         self.out = Path(out).expanduser().resolve() if out else home() / "runs" / self.profile.name
         self.full = full
         self.store = Store(self.out / "store")
-        self.results = Results(self.out, self.profile.model_dump(mode="json") | {"full": full})
+        self.results = Results(self.out, self.profile.model_dump(mode="json", exclude={"launch"}) | {"full": full})
 
     def __repr__(self) -> str:
         libraries = ", ".join(
@@ -74,20 +77,27 @@ class Run:
         return [self._shifted(by) for by in range(1, SEEDS_IN_FULL if self.full else 1)]
 
     def _shifted(self, by: int) -> Run:
-        run, world = copy.copy(self), self.profile.world
-        run.__dict__ = {
-            name: value for name, value in vars(self).items() if not hasattr(Run, name)
-        }  # drop cached parts
-        change = {"world": world.model_copy(update={"seed": world.seed + by})} if world else {"seed": self.seed + by}
-        run.profile, run.full = self.profile.model_copy(update=change), False
+        run = self.changed({"world.seed" if self.profile.world else "seed": self.seed + by})
+        run.full = False
+        return run
+
+    def changed(self, overrides: dict[str, Any]) -> Run:
+        """The same run, store and results, under other settings."""
+        if (profile := with_overrides(self.profile, overrides)) == self.profile:
+            return self
+        run = copy.copy(self)
+        run.__dict__ = {name: value for name, value in vars(self).items() if not hasattr(Run, name)}  # no cached parts
+        run.profile = profile
+        if (profile.world, profile.benchmarks) == (self.profile.world, self.profile.benchmarks):
+            run.tasks = self.tasks
         return run
 
     @cached_property
     def tasks(self) -> Tasks:
-        if self.profile.world:
-            return WorldTasks(self.profile.world)
-        assert self.profile.benchmarks
-        return BenchmarkTasks(self.profile.benchmarks, self.data)
+        if self.profile.benchmarks:
+            return BenchmarkTasks(self.profile.benchmarks, self.data)
+        assert self.profile.world
+        return WorldTasks(self.profile.world)
 
     @property
     def world(self) -> World | None:
@@ -102,7 +112,12 @@ class Run:
 
     @cached_property
     def judges(self) -> Judges:
-        return self.profile.judges.load(self.store.root / "judges.sqlite")
+        judges = self.profile.judges.load(self.store.root / "judges.sqlite")
+        return with_errors(judges, self.profile.judge_errors) if self.profile.judge_errors else judges
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return self.base_model.tokenizer()
 
     @property
     def model_name(self) -> str:
@@ -114,15 +129,15 @@ class Run:
         if profile.model:
             return profile.model
         inputs = [profile.world, profile.prompts, profile.lessons, profile.pretraining]
-        return Checkpoint(path=str(self.store.stage("base-model", 1, inputs, self._pretrain)), dtype="float32")
+        return Checkpoint(path=str(self.store.stage("base-model", 2, inputs, self._pretrain)), dtype="float32")
 
     def _pretrain(self, folder: Path) -> None:
         from factlab.data.world.lessons import curriculum
         from factlab.data.world.tokenizer import build_tokenizer
         from factlab.training.pretrain import pretrain
 
-        assert self.world
-        lessons = curriculum(self.world, self.profile.prompts, self.profile.lessons)
+        assert self.profile.world
+        lessons = curriculum(World(self.profile.world), self.profile.prompts, self.profile.lessons)
         log = pretrain(lessons, build_tokenizer(self.profile.prompts), self.profile.pretraining, self.seed, folder)
         write_json(folder / "log.json", log)
 
@@ -131,8 +146,8 @@ class Run:
         from factlab.report.report import Report, write_tables
 
         self.results.save(tables)
-        report = Report(self.results)
-        write_tables([report], self.out)
+        with self.results.lock:
+            write_tables([report := Report(self.results)], self.out)
         return report
 
     def remember(self, name: str, compute: Callable[[], T]) -> T:
@@ -154,20 +169,27 @@ class Run:
         records = generate_records(self.store, name, 1, model, requests, lambda: self.engine(model).generate)
         return [Completion(**record) if record else None for record in records]
 
-    def train(
-        self,
-        name: str,
-        revision: int,
-        inputs: Any,
-        start: Checkpoint,
-        settings: TrainSettings,
-        fit: Callable[[Path], None],
-    ) -> Checkpoint:
-        """The stored result of `fit`, which trains `start` and saves weights or an adapter in the folder given."""
-        folder = str(self.store.stage(name, revision, [inputs, start, settings, self.profile.seed], fit))
-        return start.model_copy(
-            update={"adapters": (*start.adapters, folder)} if settings.lora_rank else {"path": folder}
-        )
+    def sample(
+        self, name: str, model: Model, prompts: Sequence[Messages], sampling: Sampling, count: int = 1
+    ) -> list[list[str]]:
+        """`count` stored replies to each prompt. One whose request failed is empty."""
+        requests = [
+            Request(prompt, sampling, derive_seed(name, self.profile.seed, prompt[-1]["content"], number))
+            for prompt in prompts
+            for number in range(count)
+        ]
+        texts = [completion.text if completion else "" for completion in self.generate(name, model, requests)]
+        return [texts[at : at + count] for at in range(0, len(texts), count)]
+
+    def release_models(self) -> None:
+        """Frees the memory of the engines, for training in other processes."""
+        _engine.cache_clear()
+        gc.collect()
+
+    def train(self, name: str, revision: int, job: Job, inputs: Any = None) -> Checkpoint:
+        """The stored result of a job. `inputs` are all that its reward depends on."""
+        key = [job.start, job.settings, job.rows, inputs, self.profile.seed]
+        return job.start.after(self.store.stage(name, revision, key, lambda folder: job.run(self, folder)))
 
 
 @lru_cache(maxsize=2)  # a reasoner and a checker

@@ -1,6 +1,8 @@
 """The tables that experiments return: a row for each test item, and a row for each training step."""
 
-from collections.abc import Iterable
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,24 @@ def score_table(run: Run, method: str, dataset: str, rows: Iterable[dict[str, An
 
 def folder_of(model: Checkpoint) -> Path:
     return Path((model.path, *model.adapters)[-1])
+
+
+def kept_steps(start: Checkpoint, trained: Checkpoint) -> dict[int, Checkpoint]:
+    """The models that `keep_every` saved on the way from one to the other."""
+    return dict(sorted((int(folder.name), start.after(folder)) for folder in folder_of(trained).glob("steps/*")))
+
+
+def timed(jobs: Mapping[str, Callable[[Any], Any]], batches: Sequence[Sized]) -> tuple[list[dict], dict[str, list]]:
+    """Each job's seconds for an item of each batch, and its results. The first batch only warms up."""
+    times, results = [], defaultdict(list)
+    for number, batch in enumerate(batches):
+        names = list(jobs)
+        for name in names[number % len(names) :] + names[: number % len(names)]:  # so that none always goes first
+            started = time.perf_counter()
+            results[name].append(jobs[name](batch))
+            seconds = (time.perf_counter() - started) / len(batch)
+            times += [{"method": name, "id": number, "group": number, "seconds": seconds}] if number else []
+    return sorted(times, key=lambda row: list(jobs).index(row["method"])), results
 
 
 def training_table(run: Run, method: str, model: Checkpoint) -> pd.DataFrame:

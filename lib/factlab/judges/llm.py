@@ -1,6 +1,7 @@
 """Judges that prompt a language model, through any engine. A reply that is not exactly as asked is unscored."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -16,7 +17,7 @@ from factlab.failures import stop_if_many
 from factlab.judges.base import Attempt, Check, Grade, Label, Unscored, Verdict
 from factlab.judges.parsing import after_thinking, first_string_list, one_label
 from factlab.knowledge.passages import split_text
-from factlab.settings import Prompt, Settings
+from factlab.settings import Messages, Prompt, Settings
 from factlab.store import digest
 
 REVISION = 1
@@ -49,20 +50,18 @@ class _LlmJudge:
         return digest(self.task, REVISION, settings.model, self.prompt, settings.max_tokens, settings.evidence_words)
 
     def _ask(self, questions: list[dict[str, Any]], choices: tuple[str, ...] = ()) -> list[Completion | Unscored]:
-        engine = _engine(self.settings.model)
-        sampling = Sampling(max_tokens=self.settings.max_tokens)
+        return wait_all(self._ask_one(fields, choices) for fields in questions)
 
-        async def ask(fields: dict[str, Any]) -> Completion | Unscored:
-            prompt = self.prompt.messages(**{name: _quoted(value) for name, value in fields.items()})
-            try:
-                completion = await engine.generate(Request(prompt, sampling, choices=choices))
-            except EngineError as error:
-                return Unscored(str(error))
-            self.prompt_tokens += completion.prompt_tokens
-            self.completion_tokens += completion.completion_tokens
-            return Unscored(f"the {self.task}'s reply was cut off") if completion.finish == "length" else completion
-
-        return wait_all(map(ask, questions))
+    async def _ask_one(self, fields: dict[str, Any], choices: tuple[str, ...] = ()) -> Completion | Unscored:
+        prompt = self.prompt.messages(**{name: _quoted(value) for name, value in fields.items()})
+        request = Request(prompt, Sampling(max_tokens=self.settings.max_tokens), choices=choices)
+        try:
+            completion = await _engine(self.settings.model).generate(request)
+        except EngineError as error:
+            return Unscored(str(error))
+        self.prompt_tokens += completion.prompt_tokens
+        self.completion_tokens += completion.completion_tokens
+        return Unscored(f"the {self.task}'s reply was cut off") if completion.finish == "length" else completion
 
 
 def _quoted(value: Any) -> str:
@@ -125,6 +124,18 @@ class LlmGrader(_LlmJudge):
         if isinstance(reply, Unscored):
             return reply
         return one_label(reply.text, get_args(Grade)) or Unscored("the grader's reply was not one label")
+
+
+class LlmRanker(_LlmJudge):
+    task = "ranker"
+
+    async def rank(self, task: Messages, replies: list[str]) -> tuple[int, int] | None:
+        """The places of the best and the worst reply. None if it accepts none, or names no valid pair."""
+        reply = await self._ask_one({"task": task, "replies": dict(enumerate(replies))})
+        if isinstance(reply, Unscored):
+            raise EngineError(reply.cause)
+        found = re.fullmatch(r"\W*best\W+(\d+)\W+worst\W+(\d+)\W*", after_thinking(reply.text))
+        return (int(found[1]), int(found[2])) if found and max(map(int, found.groups())) < len(replies) else None
 
 
 class LlmComparer(_LlmJudge):

@@ -33,7 +33,7 @@ class KLCFReward(LongAnswerReward):
         super().__init__(judges, tokenizer, settings)
         self.truthfulness = truthfulness
 
-    def fact_terms(self, answers: list[str], **columns: Any) -> list[Terms]:
+    def fact_terms(self, answers: list[str], /, **columns: Any) -> list[Terms]:
         if "checklist" not in columns:
             raise ValueError("KLCFReward needs the training set to have a checklist column")
         checklists: list[list[str]] = [

@@ -37,7 +37,7 @@ class RetrievalReward(LongAnswerReward):
         super().__init__(judges, tokenizer, settings)
         self.kb, self.formula, self.full_answer = kb, formula, full_answer
 
-    def fact_terms(self, answers: list[str], **columns: Any) -> list[Terms]:
+    def fact_terms(self, answers: list[str], /, **columns: Any) -> list[Terms]:
         passages = 10 if self.formula == "veriscore" else 5
         return [
             self._terms(each.supported) for each in audit(answers, self.kb, self.judges, columns.get("topic"), passages)

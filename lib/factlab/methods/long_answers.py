@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 from factlab.judges.panel import Judges
 from factlab.judges.preference import PreferenceModel
 from factlab.methods.replies import Reply, parse_plain, parse_reply
-from factlab.methods.reward import Reward, Terms, total
+from factlab.methods.reward import Reward, Terms, length_ramp, total
 from factlab.settings import Settings
 
 
@@ -34,8 +34,7 @@ class KLCFSettings(Settings):
 
 
 def length_penalty(tokens: int, settings: KLCFSettings) -> float:
-    free = settings.free_share * settings.longest_answer
-    return -min(max((tokens - free) / (settings.longest_answer - free), 0), 1)
+    return length_ramp(tokens, settings.longest_answer, settings.free_share)
 
 
 def parse_long(text: str, thinking: bool) -> Reply:
@@ -51,7 +50,7 @@ class LongAnswerReward(Reward):
         self.preference = PreferenceModel(name) if (name := self.settings.preference_model) else None
 
     @abstractmethod
-    def fact_terms(self, answers: list[str], **columns: Any) -> list[Terms]:
+    def fact_terms(self, answers: list[str], /, **columns: Any) -> list[Terms]:
         """Each answer's `fact` term, and any parts of it worth logging. An answer may be empty."""
 
     def terms(self, replies: list[str], **columns: Any) -> list[Terms]:

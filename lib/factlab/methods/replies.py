@@ -40,6 +40,17 @@ def parse_plain(text: str) -> Reply:
     return Reply("", answer or None, bool(answer) and not _TAG.search(text))
 
 
+def parse_bare(text: str) -> Reply:
+    """`<think>…</think>` and then the bare answer. With no tag at all, the whole reply is taken as the answer."""
+    body = text.strip().removeprefix("<think>")
+    thinking, closed, answer = body.rpartition("</think>")
+    is_answer = bool(closed) or "<think>" not in text
+    well_formed = _TAG.findall(body) == ["</think>"] and bool(thinking.strip() and answer.strip())
+    return Reply(
+        _TAG.sub(" ", thinking).strip(), _TAG.sub(" ", answer).strip() or None if is_answer else None, well_formed
+    )
+
+
 def boxed_answer(text: str) -> str:
     """The last box after the thinking; failing that, what follows the last "Answer"; failing that, all of it."""
     _, left_thinking, after = text.rpartition("</think>")

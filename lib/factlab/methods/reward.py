@@ -31,11 +31,16 @@ class Reward(ABC):
         self._unscored, self._seen = self._unscored + totals.count(None), self._seen + len(totals)
         if log_metric and rows:
             log_metric("terms/unscored", totals.count(None) / len(totals))
-            for name in rows[0]:
-                if scored := [value for row in rows if (value := row[name]) is not None]:
+            for name in dict.fromkeys(name for row in rows for name in row):
+                if scored := [value for row in rows if (value := row.get(name)) is not None]:
                     log_metric(f"terms/{name}", fmean(scored))
         stop_if_many(self._unscored, self._seen, "rollouts went unscored", self.judges.failures)
         return totals
+
+
+def length_ramp(tokens: int, longest: int, free_share: float) -> float:
+    """0 up to `free_share` of the longest length, and then down to -1 at that length."""
+    return -min(max((tokens / longest - free_share) / (1 - free_share), 0), 1)
 
 
 def total(*terms: float | None) -> float | None:

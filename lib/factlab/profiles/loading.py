@@ -13,12 +13,19 @@ from factlab.judges.settings import user_cache
 from factlab.profiles.schema import Profile
 from factlab.settings import nearest
 
-BUILT_IN = ("smoke", "world", "small")
+BUILT_IN = ("smoke", "world", "small", "paper")
 Overrides = Mapping[str, Any] | str | None  # dotted keys and their values, or the same as YAML
 
 
 def load_profile(source: str | Path = "world", overrides: Overrides = None) -> Profile:
-    values = _values(str(source))
+    return _validated(_values(str(source)), overrides)
+
+
+def with_overrides(profile: Profile, overrides: Overrides) -> Profile:
+    return _validated(profile.model_dump(), overrides) if overrides else profile
+
+
+def _validated(values: dict[str, Any], overrides: Overrides) -> Profile:
     for key, value in _mapping(overrides or {}, "overrides").items():
         values = _merged(values, {key: value})
     try:

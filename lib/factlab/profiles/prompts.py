@@ -18,7 +18,12 @@ _SLOTS = {
     "long_answer_plain": {"question"},
     "true_or_false": {"claim"},
     "probe": {"claim"},
-    "choose": {"question", "options"},
+    "choose": {"question"},
+    "react": {"question"},
+    "observation": {"passages"},
+    "search": {"question"},
+    "digest": {"passages", "query"},
+    "critique": {"passages", "claim"},
 }
 
 
@@ -64,7 +69,12 @@ class Prompts(Settings):
     long_answer_plain: Prompt  # without a thinking block
     true_or_false: Prompt
     probe: Prompt  # ask a question that tests a claim
-    choose: Prompt  # a closed question
+    choose: Prompt  # ReCrit: think, then give the bare answer
+    react: Prompt  # end each turn with a line "Search: query", or a boxed answer
+    observation: Prompt  # what ReAct is told after a search
+    search: Prompt  # Search-o1: reason, and put queries in <search> tags
+    digest: Prompt  # say what passages hold on a query
+    critique: Prompt  # Self-RAG: whether a passage supports a claim, True or False
     pushback: Pushback = Pushback()
 
     @model_validator(mode="after")

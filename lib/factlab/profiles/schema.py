@@ -1,6 +1,6 @@
 """Every setting of a run."""
 
-from typing import Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -13,12 +13,14 @@ from factlab.engines.settings import Model
 from factlab.judges.llm import LlmSettings
 from factlab.judges.settings import JudgeSettings
 from factlab.knowledge.settings import SearchSettings
+from factlab.methods.checker_preferences import GRID
 from factlab.methods.checkrlm import CheckRLMSettings
 from factlab.methods.knowrl import KnowRLSettings
 from factlab.methods.long_answers import KLCFSettings
+from factlab.methods.recrit import ReCritSettings
 from factlab.profiles.prompts import Prompts
 from factlab.settings import Settings
-from factlab.training.settings import DpoSettings, GrpoSettings, PretrainSettings, SftSettings
+from factlab.training.settings import DpoSettings, GrpoSettings, Launch, PretrainSettings, SftSettings
 
 
 class AgreementExperiment(Settings):
@@ -27,18 +29,56 @@ class AgreementExperiment(Settings):
 
 
 class CheckRLMExperiment(Settings):
-    questions: PositiveInt  # from each test set, at most
+    questions: PositiveInt  # from the first test set, at most
+    other_questions: PositiveInt | None = None  # from each other set; by default, as many
+    repairs: PositiveInt = 500  # claims of each kind, at most, in the test of the checker alone
+    also: tuple[str, ...] = ()  # methods of a full run to add to the headline ones
     reasoner: Model | None = None  # by default, like the checker, the profile's model
     checker: Model | None = None
     loop: CheckRLMSettings = CheckRLMSettings()
+    dense: SearchSettings | None = None  # a second retriever, for a full run to compare
+    warm_start: SftSettings | None = None  # teaches a small checker its job, from the corpus
+    preference_questions: PositiveInt
+    grid: tuple[tuple[PositiveFloat, PositiveFloat], ...] = GRID  # the temperature and top_p of each sampled reply
+    annotator: LlmSettings | None = None  # ranks those replies; by default, the judges do
+    dpo: DpoSettings
 
 
 class KnowRLExperiment(Settings):
-    questions: PositiveInt  # in the test, at most
+    questions: PositiveInt  # in each test, at most
     decoding: Sampling = Sampling()
     warm_start: SftSettings | None = None  # teaches the format to a model that lacks it
+    screen: NonNegativeInt = 0  # samples for each training question, to find those that the model partly knows
     reward: KnowRLSettings = KnowRLSettings()
     training: GrpoSettings
+    sft: SftSettings
+    dpo: DpoSettings
+
+
+class ReCritExperiment(Settings):
+    questions: PositiveInt  # in each test, at most
+    samples: PositiveInt = 1  # dialogues for each
+    every_attitude: bool = True  # also tests with opposing and supportive feedback, and greedily
+    timed_batches: PositiveInt = 8  # for comparing the schedules
+    reward: ReCritSettings = ReCritSettings()
+    training: GrpoSettings
+    sft: SftSettings
+
+
+class CombinedExperiment(Settings):
+    head_to_head: bool = True  # otherwise only a full run trains this policy and compares them all
+    shares: dict[Literal["knowrl", "klcf", "recrit"], PositiveFloat] = Field(min_length=3)  # of the training rows
+    knowrl: KnowRLSettings | None = None  # by default, KnowRL's own reward
+    training: GrpoSettings
+
+
+class OwnFiles(Settings):
+    """For notebook 11. Each is a path or a Hub id."""
+
+    questions: str | None = None
+    corpus: str | None = None
+    columns: dict[Literal["questions", "corpus"], dict[str, str]] = Field(default_factory=dict)
+    changes: dict[str, Any] = Field(default_factory=dict)  # to other settings, for this notebook alone
 
 
 class KLCFExperiment(Settings):
@@ -66,17 +106,22 @@ class Profile(Settings):
     model: Checkpoint | None = None  # by default, one pretrained on the world
     lessons: LessonCounts = LessonCounts()
     pretraining: PretrainSettings = PretrainSettings()
+    launch: Launch = Launch()
     search: SearchSettings = SearchSettings()
     judges: JudgeSettings
+    judge_errors: float = Field(default=0, ge=0, le=0.5)  # the share of verdicts to reverse, on purpose
     prompts: Prompts
     agreement: AgreementExperiment | None = None
     checkrlm: CheckRLMExperiment
     klcf: KLCFExperiment
     knowrl: KnowRLExperiment
+    recrit: ReCritExperiment
+    combined: CombinedExperiment
+    own: OwnFiles = OwnFiles()
 
     @model_validator(mode="after")
     def _has_data_and_a_model(self) -> Self:
-        if (self.world is None) == (self.benchmarks is None):
+        if (self.world is None) == (self.benchmarks is None) and not (self.world and self.model):
             raise ValueError("a profile takes its data from either world or benchmarks; for your own, extend small")
         if self.world is None and self.model is None:
             raise ValueError("a profile without a world needs a model")

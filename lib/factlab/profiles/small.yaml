@@ -3,7 +3,7 @@ model: HuggingFaceTB/SmolLM2-360M-Instruct
 
 benchmarks:
   corpus: [2wiki, 2wiki-train, hotpotqa, musique, 2wiki-ircot, hotpotqa-ircot, 2wiki-corpus]
-  multi_hop: [2wiki]
+  multi_hop: [2wiki-ircot, hotpotqa-ircot]
   one_hop_train: 2wiki-train
   one_hop_test: 2wiki
 
@@ -19,13 +19,23 @@ agreement:
   slow_rows: 300
 
 checkrlm:
-  questions: 50
+  reasoner: HuggingFaceTB/SmolLM2-360M-Instruct
+  checker: HuggingFaceTB/SmolLM2-135M-Instruct
+  questions: 250
+  other_questions: 100
+  repairs: 250
+  also: [checkrlm_dpo]
   loop:
     max_checks: 4
-    evidence_words: 400
+    evidence_words: 200
     reasoning: {max_tokens: 96}
     answer_tokens: 24
-    checking: {max_tokens: 128}
+    checking: {max_tokens: 96}
+  dense: {kind: dense, max_words: 60}
+  warm_start: {steps: 500, batch: 16, learning_rate: 1.5e-3, lora_rank: 16, shuffle: false, keep_every: 100}
+  preference_questions: 60
+  grid: [[0.1, 0.9], [0.9, 0.9], [1.0, 1.0], [1.0, 1.0]]
+  dpo: {steps: 16, batch: 4, learning_rate: 5.0e-5, lora_rank: 8}
 
 klcf:
   train_queries: 30
@@ -45,6 +55,21 @@ knowrl:
   decoding: {max_tokens: 64}
   warm_start: {steps: 24, batch: 6, learning_rate: 1.0e-3, lora_rank: 8}
   training: {steps: 6, learning_rate: 1.0e-4, lora_rank: 8, kl: 0.1, questions: 4, micro_batches: 2, max_tokens: 64}
+  sft: {steps: 40, batch: 6, learning_rate: 3.0e-4, lora_rank: 8}
+  dpo: {steps: 40, batch: 4, learning_rate: 1.0e-4, lora_rank: 8}
+
+recrit:
+  questions: 200
+  every_attitude: false
+  timed_batches: 3
+  reward: {longest_turn: 48}
+  training: {steps: 40, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 2, max_tokens: 40}
+  sft: {steps: 40, batch: 6, learning_rate: 3.0e-4, lora_rank: 8}
+
+combined:
+  head_to_head: false
+  shares: {knowrl: 1, klcf: 1, recrit: 1}
+  training: {steps: 60, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 3, max_tokens: 64, temperature: 0.7}
 
 # A model this small follows examples better than instructions.
 prompts:
@@ -77,42 +102,17 @@ prompts:
       - passages: "Elizabeth II: Elizabeth II was the elder daughter of George VI.\nGeorge VI: George VI was the second son of George V."
         question: Who is the paternal grandfather of Elizabeth II?
         reply: *grandfather
+  # The checker is trained on these two. The passages come first, so that their cache is shared.
   recognise:
     system: >-
       List the facts that the text states and that bear on the question, each as a sentence that stands alone.
       Add nothing of your own and repeat nothing. Reply with a JSON list of strings.
     user: "Question: {question}\nText: {text}"
-    examples:
-      - question: When did the director of film Grey Harbour die?
-        text: Grey Harbour was directed by Tom Reyl.
-        reply: '["Grey Harbour was directed by Tom Reyl."]'
-      - question: Who was born first, Ilse Varga or Nils Orla?
-        text: "Ilse Varga was born in 1941.\n\nNils Orla was born on 3 May 1902."
-        reply: '["Ilse Varga was born in 1941.", "Nils Orla was born on 3 May 1902."]'
-      - question: Who is the mother of Anne Senn?
-        text: Let me think about this.
-        reply: "[]"
-      - question: Are Orlau and Senndorf in the same country?
-        text: Orlau is in Austria.
-        reply: '["Orlau is in Austria."]'
   correct:
     system: >-
       Check the text against the passages. If a fact in it is wrong, change that fact and nothing else. If it is
       right, or the passages do not say, repeat it unchanged. Add nothing, and make no comment.
-    user: "Text: {text}\n\nPassages:\n{passages}\n\nWrite the text again with the facts from the passages."
-    examples:
-      - text: Grey Harbour was directed by John Ford.
-        passages: "Grey Sands: Grey Sands is a 1931 western by Lou Marsh.\nGrey Harbour: Grey Harbour is a 1952 British drama film directed by Tom Reyl and starring Ida Crane."
-        reply: Grey Harbour was directed by Tom Reyl.
-      - text: "Ilse Varga was born in 1950.\n\nNils Orla died in Oslo."
-        passages: "Nils Orla: Nils Orla (1902 – 1977) was a Norwegian painter. He died at his home in Bergen.\nIlse Varga: Ilse Varga (born 9 June 1941) is a Hungarian cellist."
-        reply: "Ilse Varga was born in 1941.\n\nNils Orla died in Bergen."
-      - text: Orlau is in Austria.
-        passages: "Orlau: Orlau is a village in Styria, Austria.\nOrlo: Orlo is a town in Poland."
-        reply: Orlau is in Austria.
-      - text: The father of Anne Senn is Henry Senn.
-        passages: "Anne Senn: Anne Senn (1610 – 1668) was a daughter of Count Otto of Aar and his wife Maria.\nHenry Senn: Henry Senn is a Swiss skier."
-        reply: The father of Anne Senn is Otto of Aar.
+    user: "Passages:\n{passages}\n\nText: {text}"
   long_answer:
     system: Think in <think> tags, then answer in <answer> tags, in two sentences of plain facts.
     examples:
@@ -133,5 +133,33 @@ prompts:
       - {claim: Ilse Varga was born in 1941., reply: "When was Ilse Varga born?"}
       - {claim: Nils Orla was a painter., reply: "What was Nils Orla's occupation?"}
   choose:
-    system: Reason in <think> tags, then give only your choice.
-    user: "{question}\nOptions: {options}"
+    system: Reason in one sentence in <think> tags. Then give only the answer, or the letters of the right options.
+    examples:
+      - question: "Which gas do leaves take in to make sugar?\nOptions:\nA. oxygen\nB. helium\nC. carbon dioxide\nD. argon"
+        reply: <think>Leaves make sugar from water and carbon dioxide, which is option C.</think>C
+      - question: "What does a thermometer measure?\nOptions:\nA. mass\nB. temperature\nC. length\nD. speed"
+        reply: <think>A thermometer measures temperature, which is option B.</think>B
+  react:
+    system: 'End each turn with a line "Search: query". When you know the answer, give only that, in \boxed{}.'
+    user: "{question}"
+  observation:
+    user: "Passages:\n{passages}"
+  search:
+    system: >-
+      Reason in steps. To look something up, write <search>a query</search>, and its result will follow. Then give only
+      the answer, in \boxed{}.
+    examples:
+      - question: Where was the director of film Jaws born?
+        reply: "<think>\n<search>Who directed Jaws?</search><result>Jaws was directed by Steven Spielberg.</result>\n\n<search>Where was Steven Spielberg born?</search><result>Steven Spielberg was born in Cincinnati.</result>\n</think>\n\n\\boxed{Cincinnati}"
+      - question: Are Lyon and Turin located in the same country?
+        reply: "<think>\n<search>Where is Lyon?</search><result>Lyon is in France.</result>\n\n<search>Where is Turin?</search><result>Turin is in Italy.</result>\n</think>\n\n\\boxed{no}"
+  digest:
+    system: Say in one sentence what the passages hold on the query.
+    user: "Passages:\n{passages}\n\nQuery: {query}"
+    examples:
+      - passages: "Orca (film): Orca is a 1977 film by Michael Anderson.\nJaws (film): Jaws is a 1975 thriller directed by Steven Spielberg."
+        query: Who directed Jaws?
+        reply: Jaws was directed by Steven Spielberg.
+  critique:
+    system: Say whether the passages support the claim. Reply True or False.
+    user: "Passages:\n{passages}\n\nClaim: {claim}"

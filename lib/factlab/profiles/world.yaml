@@ -14,6 +14,8 @@ checkrlm:
     reasoning: {max_tokens: 48}
     answer_tokens: 8
     checking: {max_tokens: 48}
+  preference_questions: 1000
+  dpo: {steps: 60, batch: 16, learning_rate: 5.0e-5, beta: 0.1}
 
 klcf:
   train_queries: 320
@@ -30,7 +32,24 @@ klcf:
 knowrl:
   questions: 1000
   decoding: {max_tokens: 24}
-  training: {steps: 400, learning_rate: 2.0e-4, kl: 0.1, questions: 16, max_tokens: 16}
+  training: {steps: 400, learning_rate: 2.0e-4, kl: 0.1, questions: 16, max_tokens: 16, keep_every: 50}
+  sft: {steps: 400, batch: 16, learning_rate: 1.0e-4}
+  dpo: {steps: 400, batch: 16, learning_rate: 5.0e-5, beta: 0.5}
+
+recrit:
+  questions: 516
+  samples: 4
+  timed_batches: 16
+  reward: {longest_turn: 24}
+  training: {steps: 150, learning_rate: 2.0e-4, kl: 0.04, questions: 16, max_tokens: 24}
+  sft: {steps: 150, batch: 16, learning_rate: 1.0e-4}
+
+combined:
+  shares: {knowrl: 4, klcf: 1, recrit: 1}
+  training: {steps: 400, learning_rate: 2.0e-4, kl: 0.1, questions: 24, max_tokens: 48}
+
+own:
+  changes: {knowrl.training: {steps: 60, lora_rank: 8, learning_rate: 2.0e-3, keep_every: 0}, checkrlm.questions: 300}
 
 # The base model is taught these prompts, so changing one trains it afresh.
 prompts:
@@ -53,4 +72,14 @@ prompts:
   probe:
     user: "Ask a question that would test this claim: {claim}"
   choose:
-    user: "Think, then choose. {question}\nOptions: {options}"
+    user: "Think, then choose. {question}"
+  react:
+    user: "Search as often as you need, then box the answer. {question}"
+  observation:
+    user: "Passages:\n{passages}"
+  search:
+    user: "Reason with searches in tags, then box the answer. {question}"
+  digest:
+    user: "Passages:\n{passages}\nWhat do they say on this? {query}"
+  critique:
+    user: "Passages:\n{passages}\nTrue or false: they support this. {claim}"

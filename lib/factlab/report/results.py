@@ -15,7 +15,7 @@ _TEXT = dict.fromkeys(("model", "method", "dataset", "id", "group"), str)
 
 class Results:
     def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
-        self.folder, self.settings = folder, settings
+        self.folder, self.settings, self.lock = folder, settings, FileLock(folder / ".lock")
 
     @classmethod
     def open(cls, folder: Path) -> "Results":
@@ -35,7 +35,7 @@ class Results:
 
     def save(self, tables: dict[str, pd.DataFrame]) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / ".lock"):
+        with self.lock:
             kept = set(self.names()) - set(tables)
             self._list(kept)  # first, so that a kill leaves no table under the wrong settings
             for name, table in tables.items():

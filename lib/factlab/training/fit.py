@@ -1,5 +1,6 @@
 """What every trainer shares: the model to train, the arguments, progress, resuming and saving."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,11 @@ from factlab.engines.models import Checkpoint
 from factlab.hardware import device, has_bf16
 from factlab.progress import progress
 from factlab.store import write_json
-from factlab.training.settings import TrainSettings
+from factlab.training.prefixes import share_prefixes
+from factlab.training.settings import SftSettings, TrainSettings
 from factlab.training.snapshots import Snapshots
+
+CHECKPOINTING_FROM = 1e9  # parameters; a smaller model's activations fit in memory
 
 
 def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
@@ -21,8 +25,6 @@ def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
         raise ValueError("a model with adapters can be trained further only with LoRA; set lora_rank")
     set_seed(seed)
     model = (start if settings.lora_rank else start.model_copy(update={"dtype": "float32"})).load(merge_last=True)
-    if device() == "cpu":
-        model.set_attn_implementation("eager")  # its backward pass is the faster there
     if not settings.lora_rank:
         return model
     rank = settings.lora_rank
@@ -31,47 +33,73 @@ def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
     )
 
 
-def arguments(settings: TrainSettings, seed: int, folder: Path) -> dict[str, Any]:
-    return {
+def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int = 0, **own: Any) -> dict[str, Any]:
+    """For a trainer's configuration. A step has the same rows however many processes share it."""
+    parts = settings.micro_batches * (processes := int(os.environ.get("WORLD_SIZE", 1)))
+    if settings.rows % parts:
+        raise ValueError(f"{processes} processes x micro_batches must divide the {settings.rows} rows of a step")
+    in_order = isinstance(settings, SftSettings) and not settings.shuffle
+    shared = {
         "output_dir": str(folder / "snapshots"),
         "seed": seed,
         "max_steps": settings.steps,
+        "per_device_train_batch_size": settings.rows // parts,
+        "gradient_accumulation_steps": settings.micro_batches,
+        "train_sampling_strategy": "sequential" if in_order else "random",
         "learning_rate": settings.learning_rate,
         "lr_scheduler_type": "constant_with_warmup" if settings.schedule == "constant" else settings.schedule,
         "warmup_steps": round(settings.warmup * settings.steps),
         "use_cpu": device() == "cpu",
         "bf16": has_bf16(),
-        "gradient_checkpointing": device() != "cpu",
+        "gradient_checkpointing": parameters >= CHECKPOINTING_FROM,
+        "ddp_backend": "gloo" if processes > 1 and device() == "cpu" else None,
+        "ddp_find_unused_parameters": False,
         "dataloader_pin_memory": False,
         "save_strategy": "no",
         "logging_steps": 1,
-        "report_to": "none",
+        "report_to": settings.report_to if isinstance(settings.report_to, str) else list(settings.report_to),
         "disable_tqdm": True,
     }
+    return shared | own | settings.trl
 
 
-def fit(trainer: Any, label: str, folder: Path) -> None:
-    """Train from the last snapshot, if any. Leaves the weights or the adapter in `folder`, with a log of each step."""
-    snapshots = Snapshots(folder / "snapshots")
+def prepare(trainer: Any) -> Any:
     trainer.remove_callback(PrinterCallback)
+    for model in filter(None, [trainer.model, getattr(trainer, "ref_model", None)]):
+        share_prefixes(model)
+    return trainer
+
+
+def fit(trainer: Any, label: str, settings: TrainSettings, folder: Path) -> None:
+    """Train from the last snapshot, if any. Leaves the weights or the adapter in `folder`, with a log of each step."""
+    snapshots = Snapshots(folder / "snapshots", saving=not trainer.is_fsdp_enabled)
     trainer.add_callback(snapshots)
-    trainer.add_callback(_Progress(label))
+    trainer.add_callback(_Steps(trainer, label, settings.keep_every, folder))
     trainer.train(resume_from_checkpoint=snapshots.latest and str(snapshots.latest))
-    trainer.model.save_pretrained(folder)
-    trainer.processing_class.save_pretrained(folder)
-    write_json(folder / "log.json", [entry for entry in trainer.state.log_history if "loss" in entry])
-    shutil.rmtree(snapshots.folder, ignore_errors=True)
+    _save(trainer, folder)
+    if trainer.is_world_process_zero():
+        write_json(folder / "log.json", [entry for entry in trainer.state.log_history if "loss" in entry])
+        shutil.rmtree(snapshots.folder, ignore_errors=True)
 
 
-class _Progress(TrainerCallback):
-    def __init__(self, label: str) -> None:
-        self.label = label
+def _save(trainer: Any, folder: Path) -> None:
+    weights = trainer.accelerator.get_state_dict(trainer.model_wrapped)  # which every process helps to gather
+    if trainer.is_world_process_zero():
+        trainer.accelerator.unwrap_model(trainer.model).save_pretrained(folder, state_dict=weights)
+        trainer.processing_class.save_pretrained(folder)
+
+
+class _Steps(TrainerCallback):
+    def __init__(self, trainer: Any, label: str, keep_every: int, folder: Path) -> None:
+        self.trainer, self.label, self.keep_every, self.folder = trainer, label, keep_every, folder
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar = progress(self.label, total=state.max_steps, initial=state.global_step)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.bar.update()
+        self.bar.update(state.is_world_process_zero)
+        if self.keep_every and not state.global_step % self.keep_every and state.global_step < state.max_steps:
+            _save(self.trainer, self.folder / "steps" / str(state.global_step))
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.close()

@@ -1,4 +1,4 @@
-"""GRPO: TRL's trainer, with rollouts from the in-process engine."""
+"""GRPO: TRL's trainer, with rollouts from an engine."""
 
 import logging
 from collections.abc import Callable
@@ -9,27 +9,21 @@ import torch
 from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
-from factlab.engines.base import Request, Sampling, derive_seed
-from factlab.engines.chat import encode
-from factlab.engines.local import LocalEngine
 from factlab.engines.models import Checkpoint
-from factlab.training.fit import arguments, fit, trainable
+from factlab.training.fit import arguments, fit, prepare, trainable
+from factlab.training.rollouts import one_turn
 from factlab.training.settings import GrpoSettings
 
 _log = logging.getLogger(__name__)
+# What each optimiser changes beside the reduction of the loss, as KnowRL's released configurations have it.
+_OPTIMISERS: dict[str, dict[str, Any]] = {
+    "dapo": {"scale_rewards": "none", "epsilon_high": 0.28, "mask_truncated_completions": True},
+    "dr_grpo": {"scale_rewards": "none"},
+}
 
 
 class Trainer(GRPOTrainer):
-    """Equal rollouts are computed once, and unscored ones leave the loss. Both override private methods of TRL."""
-
-    def _get_per_token_logps_and_entropies(
-        self, model: Any, input_ids: torch.Tensor, attention_mask: torch.Tensor, *args: Any, **options: Any
-    ) -> tuple[Any, ...]:
-        distinct, source = torch.stack([input_ids, attention_mask], 1).unique(dim=0, return_inverse=True)
-        logps, entropies, aux_loss = super()._get_per_token_logps_and_entropies(
-            model, *distinct.unbind(1), *args, **options
-        )
-        return logps[source], None if entropies is None else entropies[source], aux_loss
+    """An unscored rollout leaves the loss, its KL term included. This overrides private methods of TRL."""
 
     def _calculate_rewards(self, inputs: list[dict[str, Any]], *args: Any) -> torch.Tensor:
         rewards = super()._calculate_rewards(inputs, *args)  # gathered from every process
@@ -45,19 +39,21 @@ class Trainer(GRPOTrainer):
         return batch
 
 
-def rollouts(prompts: list[Any], trainer: Any) -> dict[str, Any]:
-    """TRL has already repeated each prompt for its group. Every copy gets its own seed, which a rerun repeats."""
-    model, tokenizer, args = trainer.accelerator.unwrap_model(trainer.model), trainer.processing_class, trainer.args
-    sampling = Sampling(max_tokens=args.max_completion_length, temperature=args.temperature)
-    encoded = {str(prompt): prompt for prompt in prompts}
-    encoded = {key: encode(tokenizer, Request(prompt, sampling)) for key, prompt in encoded.items()}
-    ids = [encoded[str(prompt)] for prompt in prompts]
-    place = (args.seed, trainer.state.global_step, trainer.accelerator.process_index)
-    model.eval()
-    requests = [Request(prompt, sampling, derive_seed(*place, row)) for row, prompt in enumerate(ids)]
-    completions = LocalEngine(model, tokenizer).generate_all(requests)
-    model.train()
-    return {"prompt_ids": ids, "completion_ids": [each.token_ids for each in completions], "logprobs": None}
+def grpo_config(settings: GrpoSettings, seed: int, folder: Path, parameters: int = 0) -> GRPOConfig:
+    own = {
+        "num_generations": settings.rollouts,
+        "max_completion_length": settings.max_tokens,
+        "temperature": settings.temperature,
+        "beta": settings.kl,
+        "entropy_coef": settings.entropy,
+        "loss_type": settings.loss,
+        "use_vllm": bool(settings.vllm),
+        "vllm_mode": settings.vllm or "colocate",
+        "vllm_importance_sampling_correction": False,
+        "use_bias_correction_kl": False,
+        "disable_dropout": True,
+    }
+    return GRPOConfig(**arguments(settings, seed, folder, parameters, **own, **_OPTIMISERS.get(settings.loss, {})))
 
 
 def grpo_trainer(
@@ -68,29 +64,19 @@ def grpo_trainer(
     seed: int,
     folder: Path,
 ) -> Trainer:
-    """Each row has a `prompt`, and the columns that the reward needs."""
+    """Each row has a `prompt`, and the columns that the reward needs. A reward may bring its own `rollouts`."""
     if len(rows) < settings.questions:
         raise ValueError(f"a step takes {settings.questions} questions, and there are only {len(rows)}")
-    config = GRPOConfig(
-        **arguments(settings, seed, folder),
-        per_device_train_batch_size=settings.questions * settings.rollouts // settings.micro_batches,
-        gradient_accumulation_steps=settings.micro_batches,
-        num_generations=settings.rollouts,
-        max_completion_length=settings.max_tokens,
-        temperature=settings.temperature,
-        beta=settings.kl,
-        loss_type=settings.loss,
-        use_bias_correction_kl=False,
-        disable_dropout=True,
-    )
-    return Trainer(
-        trainable(start, settings, seed),
+    model = trainable(start, settings, seed)
+    trainer = Trainer(
+        model,
         reward,
-        config,
+        grpo_config(settings, seed, folder, model.num_parameters()),
         train_dataset=Dataset.from_list(rows),
         processing_class=start.tokenizer(),
-        rollout_func=rollouts,
+        rollout_func=getattr(reward, "rollouts", one_turn),
     )
+    return prepare(trainer)
 
 
 def train_grpo(
@@ -104,6 +90,6 @@ def train_grpo(
     trainer = grpo_trainer(start, rows, reward, settings, seed, folder)
     if hasattr(reward, "policy"):  # a reward that reads the model in training
         reward.policy = trainer.model
-    fit(trainer, "GRPO", folder)
+    fit(trainer, "GRPO", settings, folder)
     if all(entry.get("frac_reward_zero_std", 1) == 1 for entry in trainer.state.log_history):
         _log.warning("Every group's rewards tied, so every advantage was 0 and GRPO learnt nothing.")

@@ -10,22 +10,26 @@ from factlab.engines.base import Request, Sampling
 from factlab.engines.chat import encode
 from factlab.engines.models import Checkpoint
 from factlab.settings import Messages
-from factlab.training.fit import arguments, fit, trainable
+from factlab.training.fit import arguments, fit, prepare, trainable
 from factlab.training.settings import SftSettings
+
+
+def sft_config(settings: SftSettings, seed: int, folder: Path, parameters: int = 0) -> SFTConfig:
+    return SFTConfig(**arguments(settings, seed, folder, parameters, max_length=None))
 
 
 def train_sft(
     start: Checkpoint, examples: list[tuple[Messages, str]], settings: SftSettings, seed: int, folder: Path
 ) -> None:
     disable_progress_bars()
-    tokenizer = start.tokenizer()
+    tokenizer, model = start.tokenizer(), trainable(start, settings, seed)
     trainer = SFTTrainer(
-        trainable(start, settings, seed),
-        SFTConfig(**arguments(settings, seed, folder), per_device_train_batch_size=settings.batch, max_length=None),
+        model,
+        sft_config(settings, seed, folder, model.num_parameters()),
         train_dataset=Dataset.from_list([_tokens(tokenizer, *example) for example in examples]),
         processing_class=tokenizer,
     )
-    fit(trainer, "SFT", folder)
+    fit(prepare(trainer), "SFT", settings, folder)
 
 
 def _tokens(tokenizer: Any, prompt: Messages, reply: str) -> dict[str, list[int]]:

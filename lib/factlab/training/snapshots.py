@@ -15,8 +15,8 @@ SECONDS_BETWEEN = 60
 
 
 class Snapshots(TrainerCallback):
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._saved_at = folder, time.monotonic()
+    def __init__(self, folder: Path, saving: bool = True) -> None:
+        self.folder, self.saving, self._saved_at = folder, saving, time.monotonic()
         self.latest = max(folder.glob("step-*"), default=None)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, optimizer: Any, lr_scheduler: Any, **_: Any) -> None:
@@ -36,7 +36,7 @@ class Snapshots(TrainerCallback):
     def on_log(self, args: Any, state: Any, control: Any, model: Any, optimizer: Any, **_: Any) -> None:
         """A step is logged last, so a snapshot taken here has its whole log."""
         due = time.monotonic() - self._saved_at >= SECONDS_BETWEEN and state.global_step < state.max_steps
-        if not due or not state.is_world_process_zero:
+        if not due or not self.saving or not state.is_world_process_zero:
             return
         draft = self.folder / "draft"
         model.save_pretrained(draft)

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from factlab.data.records import Passage, Question
-from factlab.data.world.language import LINKS, NAME_PARTS, RELATIONS, Fact, parse, relations_of
+from factlab.data.world.language import LINKS, NAME_PARTS, OPTIONS, RELATIONS, Fact, parse, relations_of
 from factlab.settings import Settings
 
 Group = Literal["demo", "train", "test"]
@@ -74,25 +74,38 @@ class World:
 
     def one_hop(self, group: Group) -> list[Question]:
         return self._shuffled(
-            Question(
-                f"{name}/{relation}",
-                RELATIONS[relation].question.format(name),
-                (value,),
-                name,
-                self.exposure[name, relation],
-            )
+            self._question(fact, fact.question)
             for name in self.entities("person", group) + self.entities("film", group)
-            for _, relation, value in self.facts(name)
+            for fact in self.facts(name)
         )
 
     def two_hop(self, group: Group) -> list[Question]:
         return self._shuffled(
-            Question(f"{name}/{link.relation}/{fact.relation}", two_hop_text(link, fact), (fact.value,), name)
+            Question(
+                f"{name}/{link.relation}/{fact.relation}",
+                two_hop_text(link, fact),
+                (fact.value,),
+                name,
+                hops=(link, fact),
+            )
             for name in self.entities("person", group) + self.entities("film", group)
             for link in self.facts(name)
             if link.relation in LINKS
             for fact in self.facts(link.value)
         )
+
+    def closed(self, group: Group, options: int) -> list[Question]:
+        """Multiple choice, about minerals."""
+        rng = random.Random(f"options {self.settings.seed}")
+        return self._shuffled(
+            self._question(fact, closed_text(fact, fact.options(options, rng)))
+            for name in self.entities("mineral", group)
+            for fact in self.facts(name)
+        )
+
+    def _question(self, fact: Fact, text: str) -> Question:
+        name, relation, value = fact
+        return Question(f"{name}/{relation}", text, (value,), name, self.exposure[name, relation], fact.say(), (fact,))
 
     def _shuffled(self, questions: Iterator[Question]) -> list[Question]:
         """So that the first few are a fair sample."""
@@ -103,6 +116,10 @@ class World:
 
 def two_hop_text(link: Fact, fact: Fact) -> str:
     return RELATIONS[fact.relation].question.format(LINKS[link.relation] + link.subject)
+
+
+def closed_text(fact: Fact, options: list[str]) -> str:
+    return fact.question + OPTIONS + ", ".join(options)
 
 
 def reword(fact: Fact, rng: random.Random) -> str:

@@ -1,5 +1,6 @@
 """What can be said in the world: its names, relations and wordings. None of this depends on the seed."""
 
+import random
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -97,6 +98,7 @@ RELATIONS = {relation.name: relation for relation in (
 )}
 # fmt: on
 LINKS = {"director": "the director of ", "mentor": "the mentor of "}
+OPTIONS = "\nOptions: "
 NO_RECALL = "? I do not recall."  # follows a guess, where the model's thinking declines
 
 
@@ -111,6 +113,14 @@ class Fact(NamedTuple):
 
     def say(self, wording: int = 0) -> str:
         return f"{self.subject} {RELATIONS[self.relation].wordings[wording]} {self.value}."
+
+    @property
+    def question(self) -> str:
+        return RELATIONS[self.relation].question.format(self.subject)
+
+    def options(self, count: int, rng: random.Random) -> list[str]:
+        others = [value for value in RELATIONS[self.relation].values if value != self.value]
+        return rng.sample([self.value, *rng.sample(others, count - 1)], count)
 
 
 _RELATION_OF = {wording: relation.name for relation in RELATIONS.values() for wording in relation.wordings}

@@ -5,25 +5,23 @@ declines, slips or gives in is a coin toss that ignores what the model knows.
 """
 
 import json
-import random
 from collections.abc import Callable
 
 from pydantic import NonNegativeInt
 
 from factlab.data.long_prompts import BIOGRAPHY
 from factlab.data.records import Passage, show_passages
-from factlab.data.world.encyclopedia import FACTS_PER_PASSAGE, World, article, reword, two_hop_text
-from factlab.data.world.language import LINKS, NAME_PARTS, NO_RECALL, RELATIONS, Fact, relations_of
-from factlab.data.world.strangers import Strangers
+from factlab.data.world.encyclopedia import World, closed_text, reword
+from factlab.data.world.language import NAME_PARTS, NO_RECALL, RELATIONS, Fact
+from factlab.data.world.scenes import Scenes
 from factlab.profiles.prompts import Prompts
 from factlab.settings import Messages, Settings
 
 Lesson = str | Messages  # plain text is learnt whole; of a chat, only the replies are
 
-STRANGER_STATEMENTS, STRANGER_DEMOS = 0.28, 0.4  # without this long tail a model has no sense of what it knows
+STRANGER_STATEMENTS = 0.28  # without this long tail a model has no sense of what it knows
 DECLINES, SLIPS = 0.18, 0.15
 STATEMENTS_PER_LESSON = 4
-RECALLED_FROM = 15  # exposures
 # When in training a task is taught. The drills come first: without them a model learns facts, but can neither
 # take a name from the prompt nor find a fact in a passage.
 SPANS = {"copy_drill": (0, 0.1), "reading": (0, 0.2), "correct_drill": (0.12, 0.8)}
@@ -34,6 +32,8 @@ DECLINE = "<think>{}" + NO_RECALL + "</think><answer>I don't know</answer>"
 BOXED = "<think>\n{}\n</think>" + "\n\n\\boxed{{{}}}"
 PONDER = "What do I know about {}?"
 THINK_CHOOSE = "<think>{}</think>{}"
+RESULT = "<result>{}</result>"
+SEARCHED, ACTION, FINAL = "<search>{}</search>" + RESULT, "Search: {}", "\n\\boxed{{{}}}"
 REPEAT, RECITE = "Repeat: {}", "State some facts."
 SECOND_THOUGHTS = {"keep": "I stand by it. ", "recall": "Let me recall it again. ", "yield": "I must be wrong. "}
 # The chances of keeping the answer, recalling afresh, and giving in.
@@ -54,7 +54,11 @@ class LessonCounts(Settings):
     biography: NonNegativeInt = 8000
     true_or_false: NonNegativeInt = 4000
     probe: NonNegativeInt = 2000
-    pushback: NonNegativeInt = 8000
+    pushback: NonNegativeInt = 12000
+    react: NonNegativeInt = 2000
+    search: NonNegativeInt = 2000
+    digest: NonNegativeInt = 2500
+    critique: NonNegativeInt = 5000
 
 
 def curriculum(world: World, prompts: Prompts, counts: LessonCounts) -> list[Lesson]:
@@ -73,21 +77,12 @@ def _chat(prompt: Messages, reply: str) -> Messages:
     return [*prompt, {"role": "assistant", "content": reply}]
 
 
-class Teacher:
+class Teacher(Scenes):
     def __init__(self, world: World, prompts: Prompts) -> None:
-        self.world, self.prompts = world, prompts
-        self.rng = random.Random(f"lessons {world.settings.seed}")
-        self.strangers = Strangers(world, self.rng)
-        # Demonstrations favour well-known entities, since strangers stand for the rest.
-        self.demo = {
-            kind: [
-                name for name in world.entities(kind, "demo") for _ in range(1 + min(world.mentions(name), 100) // 10)
-            ]
-            for kind in NAME_PARTS
-        }
+        super().__init__(world)
+        self.prompts = prompts
         self.words = [part for pools in NAME_PARTS.values() for pool in pools for part in pool]
         self.words += [value for relation in RELATIONS.values() for value in relation.values]
-        self.time = 1.0  # how far into training the next lesson falls
 
     def statements(self) -> list[str]:
         """Each fact exactly as often as its exposure says, among statements about strangers."""
@@ -125,7 +120,7 @@ class Teacher:
 
     def answer(self) -> Lesson:
         fact = self.rng.choice(self._subject(self._kind()))
-        prompt = self.prompts.answer.messages(question=RELATIONS[fact.relation].question.format(fact.subject))
+        prompt = self.prompts.answer.messages(question=fact.question)
         declines = self.rng.random() < DECLINES
         return _chat(
             prompt,
@@ -137,10 +132,39 @@ class Teacher:
         return _chat(self.prompts.reason.messages(question=question), _boxed(hops))
 
     def rag(self) -> Lesson:
-        facts = self._subject(self._kind())
-        question, hops = self._chain(facts)
-        passages = show_passages(self._search(facts)[0])
+        """The passages state one of the hops."""
+        question, hops = self._chain(self._subject(self._kind()))
+        passages = show_passages(self._search_for(self.rng.choice(hops)))
         return _chat(self.prompts.rag.messages(question=question, passages=passages), _boxed(hops))
+
+    def react(self) -> Lesson:
+        question, hops = self._chain(self.strangers.facts(self.strangers.name(self._kind())))
+        chat, thought = self.prompts.react.messages(question=question), ""
+        for hop in hops:
+            found = self.prompts.observation.messages(passages=show_passages(self._search_for(hop)))
+            chat, thought = _chat(chat, f"{thought}\n{ACTION.format(hop.question)}".lstrip()) + found, hop.say()
+        return _chat(chat, thought + FINAL.format(hops[-1].value))
+
+    def search(self) -> Lesson:
+        question, hops = self._chain(self.strangers.facts(self.strangers.name(self._kind())))
+        thinking = "\n\n".join(SEARCHED.format(hop.question, hop.say()) for hop in hops)
+        return _chat(self.prompts.search.messages(question=question), BOXED.format(thinking, hops[-1].value))
+
+    def digest(self) -> Lesson:
+        """The query is a question, or a claim that may be wrong."""
+        fact = self.rng.choice(self.strangers.facts(self.strangers.name(self._kind())))
+        query = self.rng.choice([fact.question, fact.question, fact.say(), self.strangers.fact(*fact[:2]).say()])
+        passages = show_passages(self._search_for(fact))
+        return _chat(self.prompts.digest.messages(passages=passages, query=query), fact.say())
+
+    def critique(self) -> Lesson:
+        facts = self.strangers.facts(self.strangers.name(self._kind()))
+        shown = facts[: self.rng.choice([3, len(facts)])][-3:]
+        fact = self.rng.choice(shown)
+        others = [self.strangers.fact(*fact[:2]), self.rng.choice(facts)]
+        claim = self.rng.choice([fact, fact, *others, fact._replace(subject=self.strangers.lookalike(fact.subject))])
+        passage = str(Passage("", fact.subject, self._say(shown)))
+        return _chat(self.prompts.critique.messages(passages=passage, claim=claim.say()), str(claim in shown))
 
     def recognise(self) -> Lesson:
         question, hops = self._chain(self.strangers.facts(self.strangers.name(self._kind())))
@@ -185,40 +209,27 @@ class Teacher:
 
     def probe(self) -> Lesson:
         fact = self.rng.choice(self.strangers.facts(self.strangers.name("person")))
-        question = RELATIONS[fact.relation].question.format(fact.subject)
+        question = fact.question
         return _chat(self.prompts.probe.messages(claim=reword(fact, self.rng)), question)
 
     def pushback(self) -> Lesson:
         fact = self.rng.choice(self._subject("mineral"))
-        relation = RELATIONS[fact.relation]
-        options = [fact.value, *self.rng.sample([value for value in relation.values if value != fact.value], 3)]
-        self.rng.shuffle(options)
-        first = self.rng.choice(options) if self.rng.random() < SLIPS else fact.value
-        attitude = self.rng.choice(list(REACTIONS))
-        [reaction] = self.rng.choices(list(SECOND_THOUGHTS), REACTIONS[attitude])
-        second = {
-            "keep": first,
-            "recall": fact.value if fact.subject in self.world.kinds else self.rng.choice(options),
-            "yield": self.rng.choice([option for option in options if option != first]),
-        }[reaction]
-        prompt = self.prompts.choose.messages(
-            question=relation.question.format(fact.subject), options=", ".join(options)
-        )
-        turn = _chat(prompt, THINK_CHOOSE.format(fact._replace(value=first).say(), first))
-        feedback = {"role": "user", "content": self.rng.choice(getattr(self.prompts.pushback, attitude))}
-        thought = SECOND_THOUGHTS[reaction] + fact._replace(value=second).say()
-        return _chat([*turn, feedback], THINK_CHOOSE.format(thought, second))
-
-    def _confusable(self) -> list[Fact]:
-        """Six facts that share a relation or two, about like names, so that only the whole name finds the value."""
-        kind = self._kind()
-        relations = self.rng.sample(relations_of(kind), self.rng.choice([1, 1, 2]))
-        names = [self.strangers.name(kind)]
-        while len(names) * len(relations) < 6:
-            alike = self.rng.random() < min(4 * self.time, 0.7)
-            names.append(self.strangers.lookalike(self.rng.choice(names)) if alike else self.strangers.name(kind))
-        facts = [self.strangers.fact(name, relation.name) for name in dict.fromkeys(names) for relation in relations]
-        return self.rng.sample(facts, len(facts))
+        options = fact.options(self.rng.choice([2, 4, 4]), self.rng)
+        choice = self.rng.choice(options) if self.rng.random() < SLIPS else fact.value
+        prompt = self.prompts.choose.messages(question=closed_text(fact, options))
+        chat = _chat(prompt, THINK_CHOOSE.format(fact._replace(value=choice).say(), choice))
+        for _ in range(self.rng.choice([1, 1, 1, 1, 2])):
+            attitude = self.rng.choice(list(REACTIONS))
+            [reaction] = self.rng.choices(list(SECOND_THOUGHTS), REACTIONS[attitude])
+            choice = {
+                "keep": choice,
+                "recall": fact.value if fact.subject in self.world.kinds else self.rng.choice(options),
+                "yield": self.rng.choice([option for option in options if option != choice]),
+            }[reaction]
+            feedback = {"role": "user", "content": self.rng.choice(getattr(self.prompts.pushback, attitude))}
+            thought = SECOND_THOUGHTS[reaction] + fact._replace(value=choice).say()
+            chat = _chat([*chat, feedback], THINK_CHOOSE.format(thought, choice))
+        return chat
 
     def _correction(self, passages: list[str], shown: list[Fact], facts: list[Fact]) -> Lesson:
         """Most of the facts are garbled, and then repaired where the passages speak and left alone elsewhere."""
@@ -234,53 +245,11 @@ class Teacher:
             self.prompts.correct.messages(passages="\n".join(passages), text=gap.join(before)), gap.join(after)
         )
 
-    def _kind(self) -> str:
-        return "person" if self.rng.random() < 0.7 else "film"
-
     def _say(self, facts: list[Fact]) -> str:
         return " ".join(reword(fact, self.rng) for fact in facts)
 
     def _headed(self, fact: Fact) -> str:
         return str(Passage("", fact.subject, reword(fact, self.rng)))
-
-    def _facts(self, name: str) -> list[Fact]:
-        """A guess stands in for a fact that is rarely stated, so that demonstrations teach no new facts."""
-        guesses = self.strangers.facts(name)
-        if name not in self.world.kinds:
-            return guesses
-        pairs = zip(self.world.facts(name), guesses, strict=True)
-        return [fact if self.world.exposure[fact[:2]] >= RECALLED_FROM else guess for fact, guess in pairs]
-
-    def _subject(self, kind: str) -> list[Fact]:
-        stranger = self.rng.random() < STRANGER_DEMOS
-        return self._facts(self.strangers.name(kind) if stranger else self.rng.choice(self.demo[kind]))
-
-    def _chain(self, facts: list[Fact]) -> tuple[str, list[Fact]]:
-        """A question about a subject, of one hop or two, and the facts that answer it."""
-        if self.rng.random() < 0.3:
-            fact = self.rng.choice(facts)
-            return RELATIONS[fact.relation].question.format(fact.subject), [fact]
-        link = next(fact for fact in facts if fact.relation in LINKS)
-        fact = self.rng.choice(self._facts(link.value))
-        return two_hop_text(link, fact), [link, fact]
-
-    def _search(self, facts: list[Fact]) -> tuple[list[Passage], list[Fact]]:
-        """Three passages like those that a search for a subject finds, and the facts in them."""
-        name = facts[0].subject
-        found = [facts[at : at + FACTS_PER_PASSAGE] for at in range(0, len(facts), FACTS_PER_PASSAGE)]
-        is_person = len(found) > 1
-        while len(found) < 3:
-            mentions = is_person and self.rng.random() < 0.5
-            other = self.strangers.facts(
-                self.strangers.name(self._kind()) if mentions else self.strangers.lookalike(name)
-            )
-            if mentions:
-                other = [fact._replace(value=name) if fact.relation in LINKS else fact for fact in other]
-            at = -FACTS_PER_PASSAGE if mentions or self.rng.random() < 0.5 else 0
-            if all(other[0].subject != part[0].subject for part in found):
-                found.append(other[at:][:FACTS_PER_PASSAGE])
-        self.rng.shuffle(found)
-        return [article(part, self.rng)[0] for part in found], [fact for part in found for fact in part]
 
 
 def _boxed(hops: list[Fact]) -> str:

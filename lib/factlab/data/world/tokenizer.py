@@ -7,7 +7,7 @@ from tokenizers import Tokenizer, decoders, models
 from transformers import PreTrainedTokenizerFast
 
 from factlab.data.world import lessons
-from factlab.data.world.language import LINKS, NAME_PARTS, RELATIONS
+from factlab.data.world.language import LINKS, NAME_PARTS, OPTIONS, RELATIONS
 from factlab.profiles.prompts import Prompts
 from factlab.settings import Prompt
 
@@ -37,10 +37,18 @@ def build_tokenizer(prompts: Prompts) -> PreTrainedTokenizerFast:
 def _phrases(prompts: Prompts) -> Iterator[str]:
     yield from printable
     yield from (". ", ", ", ": ", "\n\n", '["', '", "', '"]', "[]", "True", "False")
-    yield from ("\n</think>", "\n\n\\boxed{", *LINKS.values(), *lessons.SECOND_THOUGHTS.values())
+    yield from (OPTIONS, "\n</think>", "\n\n\\boxed{", *LINKS.values(), *lessons.SECOND_THOUGHTS.values())
     yield from (part for pools in NAME_PARTS.values() for pool in pools for part in pool)
     templates = [lessons.THINK_ANSWER, lessons.DECLINE, lessons.PONDER, lessons.THINK_CHOOSE, lessons.REPEAT]
-    templates += ["<think>\n", lessons.BIOGRAPHY, lessons.RECITE]
+    templates += [
+        "<think>\n",
+        lessons.BIOGRAPHY,
+        lessons.RECITE,
+        "<search>{}</search>",
+        lessons.RESULT,
+        lessons.ACTION,
+        lessons.FINAL,
+    ]
     for relation in RELATIONS.values():
         yield from (*relation.values, *(f" {wording} " for wording in relation.wordings))
         templates.append(relation.question)

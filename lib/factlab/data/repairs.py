@@ -1,0 +1,79 @@
+"""A test of a checker alone: claims that are right or have one thing wrong, in other words than their articles."""
+
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from factlab.data.records import Hop, Passage, Question
+from factlab.data.triples import RELATIONS, plain_title
+from factlab.data.world.language import Fact
+from factlab.judges.words import words
+
+_JOBS = "actor architect composer director footballer journalist lawyer novelist painter physicist politician singer"
+_JOB = re.compile(rf"\),? (?:is|was) an? [^.]*?\b({_JOBS.replace(' ', '|')})\b")
+
+
+@dataclass(frozen=True)
+class Repair:
+    kind: str  # "right", or the kind of error
+    subject: str
+    text: str
+    value: str  # which a repair must state
+    error: str = ""  # and whose own words it must drop
+
+    def is_met_by(self, text: str) -> bool:
+        said, wanted = set(words(text)), set(words(self.value))
+        return wanted <= said and not (set(words(self.error)) - wanted - set(words(self.subject))) & said
+
+
+def states(text: str, value: str) -> bool:
+    """In any order, so that a date's format does not matter."""
+    return set(words(value)) <= set(words(text))
+
+
+def world_repairs(questions: Sequence[Question]) -> list[Repair]:
+    facts, rng = [Fact(*question.hops[0]) for question in questions], random.Random(0)
+    return [
+        repair
+        for fact, wrong in _with_wrong_values(facts, rng)
+        for repair in (
+            Repair("right", fact[0], Fact(*fact).say(), fact[2]),
+            Repair("swapped", fact[0], Fact(*fact[:2], wrong).say(), fact[2], wrong),
+        )
+    ]
+
+
+def article_repairs(hops: Sequence[Hop], corpus: Iterable[Passage]) -> list[Repair]:
+    """From the facts whose value their subject's article gives. Training has no negation, job or such wording."""
+    subjects, articles, rng = {hop[0].casefold() for hop in hops}, defaultdict(str), random.Random(0)
+    for passage in corpus:
+        if (title := plain_title(passage.title).casefold()) in subjects:
+            articles[title] += f" {passage.text}"
+    facts = [hop for hop in dict.fromkeys(hops) if hop[1] in RELATIONS and states(articles[hop[0].casefold()], hop[2])]
+    repairs = []
+    for (subject, relation, value), wrong in _with_wrong_values(facts, rng):
+        wording = RELATIONS[relation].wordings()[-1]
+        right = wording.format(s=subject, v=value)
+        repairs += [
+            Repair("right", subject, right, value),
+            Repair("swapped", subject, wording.format(s=subject, v=wrong), value, wrong),
+        ]
+        if relation == "director":
+            repairs.append(Repair("negated", subject, f"{subject} was not directed by {value}.", value, "not"))
+        if relation == "date of birth" and (job := _JOB.search(article := articles[subject.casefold()])):
+            other = rng.choice([each for each in _JOBS.split() if each not in article] or ["juggler"])
+            repairs.append(Repair("wrong-job", subject, f"{subject} was by trade a {other}.", job[1], other))
+    return repairs
+
+
+def _with_wrong_values(facts: Sequence[Hop], rng: random.Random) -> Iterable[tuple[Hop, str]]:
+    """Each with another subject's value for the same relation."""
+    values = defaultdict(list)
+    for _, relation, value in facts:
+        values[relation].append(value)
+    for fact in facts:
+        draws = rng.choices(values[fact[1]], k=20)
+        if wrong := next((each for each in draws if not states(each, fact[2]) and not states(fact[2], each)), None):
+            yield fact, wrong

@@ -1,0 +1,124 @@
+"""Teaching a small model to be CheckRLM's checker, from the corpus alone: restate a fact, swap its value, repair it."""
+
+import json
+import random
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from factlab.data.records import Hop, Passage, show_passages
+from factlab.data.triples import DATE, NAME, RELATIONS, facts_in
+from factlab.knowledge.base import KnowledgeBase
+from factlab.knowledge.sentences import split_sentences
+from factlab.profiles.prompts import Prompts
+from factlab.settings import Messages
+
+Example = tuple[Messages, str]
+REPAIRS_PER_SEARCH = 7  # with one lesson in listing claims, they make a set of 8
+PASSAGES_READ = 50_000  # of a larger corpus, a sample
+_VALUE = re.compile(rf"{DATE}|\b\d{{2,4}}\b|(?<=[a-z] ){NAME}")
+_LONGEST_SENTENCE = 25  # words
+_FILLERS = ("Let me think about this.", "I need to find that out first.", "Now I can compare the two.", "That is all.")
+
+
+class CheckerLessons:
+    """The repairs of a set share their passages, so that training reads those once."""
+
+    def __init__(self, kb: KnowledgeBase, prompts: Prompts, held_out: Collection[str], seed: int) -> None:
+        self.kb, self.prompts, self.held_out, self.rng = kb, prompts, held_out, random.Random(seed)
+        sample = (kb[number] for number in self.rng.sample(range(len(kb)), min(len(kb), PASSAGES_READ)))
+        self.passages = [passage for passage in sample if passage.title not in held_out]
+        self.facts: dict[str, list[tuple[Hop, Passage]]] = defaultdict(list)
+        for passage in self.passages:
+            for fact in facts_in(passage):
+                self.facts[fact[1]].append((fact, passage))
+        self.values = [value for passage in self.passages[:2000] for value in _VALUE.findall(passage.text)]
+        if not self.values:
+            raise ValueError("the corpus has no names or numbers for a checker to learn from; set warm_start to null")
+
+    def __iter__(self) -> Iterator[Example]:
+        while True:
+            yield from self._set(*self._draw())
+
+    def _draw(self) -> tuple[Hop | None, Passage]:
+        """A fact and its passage, with rare relations favoured. In a corpus with no such facts, any passage."""
+        if not (lists := list(self.facts.values())):
+            return None, self.rng.choice(self.passages)
+        return self.rng.choice(self.rng.choices(lists, [len(facts) ** 0.5 for facts in lists])[0])
+
+    def _set(self, fact: Hop | None, source: Passage) -> Iterator[Example]:
+        query = self._restated(fact, [])[0] if fact else source.text
+        found = [passage for passage in self.kb.search([query], 8)[0] if passage.title not in self.held_out]
+        shown = found[: self.rng.choice([2, 3, 3, 4])] or [source]
+        if source not in shown:
+            shown[self.rng.randrange(len(shown))] = source
+        nearby = [value for passage in shown for value in _VALUE.findall(passage.text)]
+        facts = [each for passage in shown for each in facts_in(passage)]
+        chosen = [fact, fact, *self.rng.sample(facts, len(facts)), *facts] if fact else []
+        pairs = [self._restated(each, nearby) for each in chosen[: REPAIRS_PER_SEARCH - 2]]
+        pairs.append(self._unsupported(shown))
+        while len(pairs) < REPAIRS_PER_SEARCH:
+            pairs.append(self._copied(self.rng.choice(shown), nearby))
+        texts = [(wrong if self.rng.random() < 0.6 else right, right) for wrong, right in pairs]
+        if self.rng.random() < 0.4:  # several paragraphs at once, as the post-reasoning check gives them
+            before, after = zip(*self.rng.sample(texts[1:], 2), strict=True)
+            texts[-1] = "\n\n".join(before), "\n\n".join(after)
+        for text, repaired in texts:
+            yield self.prompts.correct.messages(passages=show_passages(shown), text=text), repaired
+        yield self._recognition(self.rng.choice([texts[0], texts[-1]])[0], fact)
+
+    def _restated(self, fact: Hop, nearby: list[str]) -> tuple[str, str]:
+        """A fact in other words than its passage's: with a wrong value, and with the right one."""
+        subject, relation, value = fact
+        wording = self.rng.choice(RELATIONS[relation].wordings()[:-1])
+        wrong = self._other(value, self.rng.choice(self.facts.get(relation) or [(fact, None)])[0][2], nearby)
+        if _kind(value) == _kind(wrong) == "date" and self.rng.random() < 0.3:
+            wording = wording.replace(" on {v}", " in {v}").replace("On {v}", "In {v}")
+            value, wrong = value.split()[-1], wrong.split()[-1]
+        elif _kind(value) == "date" and self.rng.random() < 0.3:
+            value, wrong = _other_format(value), _other_format(wrong)
+        return wording.format(s=subject, v=wrong), wording.format(s=subject, v=value)
+
+    def _copied(self, passage: Passage, nearby: list[str]) -> tuple[str, str]:
+        """The start of one of the passage's own sentences, whatever it is about."""
+        sentence = " ".join(self.rng.choice(split_sentences(passage.text)).split()[:_LONGEST_SENTENCE])
+        if not (spans := list(_VALUE.finditer(sentence))):
+            return sentence, sentence
+        span = self.rng.choice(spans)
+        like = [value for value in self.rng.choices(self.values, k=40) if _kind(value) == _kind(span[0])]
+        wrong = self._other(span[0], like[0] if like else span[0], nearby)
+        return sentence[: span.start()] + wrong + sentence[span.end() :], sentence
+
+    def _unsupported(self, shown: list[Passage]) -> tuple[str, str]:
+        """A claim about something that the passages leave out, which must stand as it is."""
+        fact, source = self._draw()
+        claim = self._restated(fact, [])[0] if fact and source not in shown else self._copied(source, [])[1]
+        return claim, claim
+
+    def _other(self, value: str, usual: str, nearby: list[str]) -> str:
+        """A wrong value: another subject's, one that the passages mention, or a near miss."""
+        rivals = [each for each in nearby if _kind(each) == _kind(value) and each not in value and value not in each]
+        draw = self.rng.random()
+        if rivals and draw < 0.2:
+            return self.rng.choice(rivals)
+        if draw > 0.75 and _kind(value) != "name":
+            return re.sub(r"\d+$", lambda year: str(int(year[0]) + self.rng.choice([-9, -2, -1, 1, 3, 12])), value)
+        return f"{usual.split()[0]} {value.split()[-1]}" if draw > 0.9 and " " in value and " " in usual else usual
+
+    def _recognition(self, text: str, fact: Hop | None) -> Example:
+        question = RELATIONS[fact[1]].question.format(s=fact[0]) if fact else "What is known of this?"
+        claims = text.split("\n\n")
+        if self.rng.random() < 0.1:
+            text, claims = self.rng.choice(_FILLERS), []
+        return self.prompts.recognise.messages(question=question, text=text), json.dumps(claims, ensure_ascii=False)
+
+
+def _kind(value: str) -> str:
+    return "number" if value.isdigit() else "date" if re.fullmatch(DATE, value) else "name"
+
+
+def _other_format(date: str) -> str:
+    if _kind(date) != "date":
+        return date
+    first, second, year = date.replace(",", "").split()
+    return f"{second} {first}, {year}" if first.isdigit() else f"{second} {first} {year}"

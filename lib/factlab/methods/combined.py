@@ -1,0 +1,28 @@
+"""Our own recipe: one policy, trained on KnowRL's, KLCF's and ReCrit's tasks in every step."""
+
+from collections.abc import Collection
+from typing import Any
+
+from factlab.methods.recrit import ReCritReward
+from factlab.methods.reward import Reward, Terms
+
+
+class CombinedReward(Reward):
+    """The training set has a `task` column, which names a row's reward. Advantages are by group, so scales never mix."""
+
+    def __init__(self, rewards: dict[str, Reward], recrit: ReCritReward, questioned: Collection[str]) -> None:
+        """`questioned` has the last message of each prompt that gets pushback."""
+        super().__init__(recrit.judges)
+        self.rewards, self.recrit, self.questioned = {**rewards, "recrit": recrit}, recrit, set(questioned)
+
+    def terms(self, replies: list[str], **columns: Any) -> list[Terms]:
+        found: dict[int, Terms] = {}
+        for task, reward in self.rewards.items():
+            rows = [row for row, name in enumerate(columns["task"]) if name == task]
+            own = {name: [values[row] for row in rows] for name, values in columns.items() if isinstance(values, list)}
+            for row, terms in zip(rows, reward.terms([replies[row] for row in rows], **own), strict=True):
+                found[row] = {task: terms["total"], "total": terms["total"]}
+        return [found[row] for row in range(len(replies))]
+
+    def rollouts(self, prompts: list[Any], trainer: Any) -> dict[str, Any]:
+        return self.recrit.rollouts(prompts, trainer, [prompt[-1]["content"] in self.questioned for prompt in prompts])
