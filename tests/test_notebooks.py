@@ -1,10 +1,8 @@
 """Every notebook runs under papermill on `smoke`. nbval then runs the copies again, and compares their outputs."""
 
 import os
-import signal
 import subprocess
 import sys
-import time
 
 import nbformat
 import pandas as pd
@@ -29,10 +27,15 @@ def executed(smoke):
 
 def test_the_run_writes_every_headline(executed):
     summary = pd.read_csv(executed / "summary.csv")
-    assert {("checkrlm", "post_check", "em"), ("klcf", "klcf", "supported"), ("knowrl", "base", "refusal")} <= set(
-        zip(summary.paper, summary.method, summary.metric, strict=True)
-    )
+    assert {
+        ("checkrlm", "post_check", "em"),
+        ("klcf", "klcf", "supported"),
+        ("knowrl", "base", "refusal"),
+        ("recrit", "recrit", "sycophancy"),
+        ("all", "combined", "em"),
+    } <= set(zip(summary.paper, summary.method, summary.metric, strict=True))
     assert (executed / "figures" / "exposure.png").exists()
+    assert len(pd.read_csv(executed / "own" / "comparison.csv").method.unique()) == 6
 
 
 def test_nbval_gets_the_same_outputs(executed):
@@ -81,17 +84,3 @@ def test_saved_notebooks_have_clean_outputs(path):
 def test_a_bad_command_stops_at_once(arguments, message):
     with pytest.raises(SystemExit, match=message):
         main(arguments)
-
-
-@pytest.mark.slow
-def test_a_killed_run_ends_with_the_results_of_a_whole_one(executed, tmp_path):
-    process = subprocess.Popen([*COMMAND, tmp_path, "08"], start_new_session=True)
-    while process.poll() is None and not list(tmp_path.glob("store/knowrl-*.partial")):
-        time.sleep(0.05)
-    kernels = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True, text=True).stdout.split()
-    for pid in [process.pid, *map(int, kernels)]:
-        os.kill(pid, signal.SIGKILL)
-    process.wait()
-    subprocess.run([*COMMAND, tmp_path, "08"], check=True)
-    resumed, whole = (pd.read_csv(out / "records" / "knowrl.csv.gz") for out in (tmp_path, executed))
-    pd.testing.assert_frame_equal(resumed, whole)

@@ -1,19 +1,15 @@
 """The command line: run the notebooks, redraw the figures, or publish a run."""
 
 import argparse
-import logging
-import os
 import sys
-import time
 from pathlib import Path
-from typing import Any
 
 from factlab.experiments.run import Run
+from factlab.notebooks import choose, execute
 from factlab.paths import home
-from factlab.profiles.loading import parse_overrides
-from factlab.progress import TERMINAL_VARIABLE
+from factlab.profiles.loading import BUILT_IN, parse_overrides
 
-_OTHER_COMMANDS = """other commands:
+_OTHER_COMMANDS = """other commands, in a checkout:
   test [--slow]   lint, types, tests and the notebooks
   figures         redraw figures/ and the result tables from data/
   publish RUN     copy a run's results into data/results/, figures/ and the notebooks
@@ -42,14 +38,19 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="./run_all.sh",
+        prog="factlab",
         description="Run the notebooks. Finished work is skipped, and an interrupted run resumes.",
         epilog=_OTHER_COMMANDS,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("notebooks", nargs="*", metavar="NOTEBOOK", help="such as 05 or knowrl; by default, all")
-    add("--profile", default="world", metavar="NAME|FILE", help="smoke, world (the default), small, or a YAML file")
+    add(
+        "--profile",
+        default="world",
+        metavar="NAME|FILE",
+        help=f"{', '.join(BUILT_IN)} or a YAML file; by default, world",
+    )
     add("--full", action="store_true", help="add every baseline and ablation, and two more seeds")
     add("--data", metavar="DIR", help="a folder of benchmark files, in place of the Hub")
     add("--out", metavar="DIR", help="by default, runs/<profile>")
@@ -60,40 +61,10 @@ def _parser() -> argparse.ArgumentParser:
 def run_notebooks(options: argparse.Namespace) -> None:
     parameters = {"profile": options.profile, "overrides": parse_overrides(options.set), "full": options.full}
     run = Run(**parameters, data=options.data, out=options.out)  # so that a bad setting stops it at once
-    parameters |= {"data": run.data and str(run.data), "out": str(run.out)}
-    notebooks = _chosen(options.notebooks)
+    notebooks = choose(options.notebooks, run)
     print(run, flush=True)
-    for notebook in notebooks:
-        started = time.monotonic()
-        _execute(notebook, run.out / "notebooks" / notebook.name, parameters)
-        print(f"{notebook.stem:<20}{time.monotonic() - started:7.0f} s", flush=True)
+    execute(notebooks, run, parameters | {"data": run.data and str(run.data), "out": str(run.out)})
     _print_headlines(run)
-
-
-def _chosen(names: list[str]) -> list[Path]:
-    notebooks = sorted((home() / "notebooks").glob("[0-9]*.ipynb"))
-    if not notebooks:
-        raise FileNotFoundError("there is no notebooks folder here; run this in a checkout of factlab")
-    known = {
-        alias: path for path in notebooks for alias in (path.stem, *path.stem.split("_", 1), path.stem[:2].lstrip("0"))
-    }
-    if unknown := [name for name in names if Path(name).stem not in known]:
-        raise ValueError(f"there is no notebook {unknown[0]!r}; there are {', '.join(path.stem for path in notebooks)}")
-    return sorted({known[Path(name).stem] for name in names}) or notebooks
-
-
-def _execute(notebook: Path, copy: Path, parameters: dict[str, Any]) -> None:
-    import papermill
-
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    os.environ[TERMINAL_VARIABLE] = "terminal"
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    try:
-        papermill.execute_notebook(
-            notebook, copy, parameters, progress_bar=False, extra_arguments=["--log-level=CRITICAL"]
-        )
-    except papermill.PapermillExecutionError as error:
-        sys.exit(f"error in {notebook.stem}: {error.ename}: {error.evalue}\nThe traceback is in {copy}")
 
 
 def _print_headlines(run: Run) -> None:
@@ -103,5 +74,9 @@ def _print_headlines(run: Run) -> None:
     for paper in HEADLINE_METRICS:
         if paper in report.tables:
             print(f"\n{paper}, with 95% intervals\n{report.headline(paper).to_string()}")
-    outputs = ("summary.csv", "claims.csv", "judges.csv", "figures", "notebooks")
+    if run.profile.own.questions and (comparison := run.out / "own" / "comparison.csv").exists():
+        import pandas as pd
+
+        print(f"\nyour own data, with 95% intervals\n{pd.read_csv(comparison).round(3).to_string(index=False)}")
+    outputs = ("summary.csv", "claims.csv", "judges.csv", "figures", "notebooks", "own")
     print(f"\nIn {run.out}: {', '.join(name for name in outputs if (run.out / name).exists())}")

@@ -2,8 +2,15 @@
 
 from pathlib import Path
 
+_CHECKOUT = Path(__file__).parents[2]
+
 
 def home() -> Path:
     """The checkout, if the package is installed from one in place; otherwise the working directory."""
-    checkout = Path(__file__).parents[2]
-    return checkout if (checkout / "run_all.sh").exists() else Path.cwd()
+    return _CHECKOUT if (_CHECKOUT / "run_all.sh").exists() else Path.cwd()
+
+
+def bundled() -> Path:
+    """What holds `notebooks/` and `data/`: the checkout, or a wheel's own copy."""
+    copy = Path(__file__).with_name("bundle")
+    return copy if copy.exists() else _CHECKOUT

@@ -1,28 +1,51 @@
-"""Runs the speed benchmarks, each beside its baseline in one process. Use an idle machine."""
+"""Runs the speed benchmarks, each beside its baseline in one process, with cold caches. Use an idle machine."""
 
 import argparse
 import os
 import platform
 from pathlib import Path
 
+import engine_speed
+import grpo_speed
 import pandas as pd
+import reward_speed
+import scale
 import torch
-import training_speed
 import verifier_speed
 
 from factlab import Run
-from factlab.report.report import write_csv
+from factlab.report.export import write_csv
 
-parser = argparse.ArgumentParser(prog="./run_all.sh bench", description=__doc__)
-parser.add_argument("--data", type=Path, help="a folder with the labelled sets; adds the verifier's benchmark")
-parser.add_argument("--out", help="a run of the world profile, which gets speed.csv; by default, runs/world")
-options = parser.parse_args()
+BENCHMARKS = {
+    "grpo_step": grpo_speed.tuned_on,
+    "grpo_step_360m": grpo_speed.not_tuned_on,
+    "fact_reward": reward_speed.fact_reward,
+    "klcf_reward": reward_speed.klcf_reward,
+    "checkrlm": engine_speed.checkrlm,
+    "recrit_rollout": engine_speed.recrit_rollout,
+    "search": scale.search,
+    "score_10x": scale.score_ten_times,
+    "verifier": verifier_speed.measure,
+}
 
-run = Run("world", out=options.out)
-rows = training_speed.measure(run) + (verifier_speed.measure(options.data) if options.data else [])
-table = pd.DataFrame(rows)
-processor = f"{os.cpu_count()} {platform.machine()} cores, {torch.backends.cpu.get_cpu_capability()}"
-hardware = torch.cuda.get_device_name() if torch.cuda.is_available() else processor
-table = table.assign(ratio=table.baseline_s / table.ours_s, hardware=hardware).round(3)
-write_csv(table, run.out / "speed.csv")
-print(table.to_string(index=False))
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="./run_all.sh bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; by default, all")
+    parser.add_argument("--data", type=Path, help="a folder of benchmark files, in place of the Hub")
+    parser.add_argument("--out", help="a run of the small profile, which gets speed.csv; by default, runs/small")
+    parser.add_argument("--repeats", type=int, default=3, help="the median is kept")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {unknown.pop()}")
+
+    run = Run("small", data=options.data, out=options.out)
+    processor = f"{os.cpu_count()} {platform.machine()} cores, {torch.backends.cpu.get_cpu_capability()}"
+    hardware = torch.cuda.get_device_name() if torch.cuda.is_available() else processor
+    for name in options.names or BENCHMARKS:
+        rows = [(name + suffix, *rest) for suffix, *rest in BENCHMARKS[name](run, options.repeats)]
+        table = pd.DataFrame(rows, columns=["benchmark", "baseline", "ours_s", "baseline_s"])
+        table = table.assign(ratio=table.baseline_s / table.ours_s, hardware=hardware).round(3)
+        print(table.to_string(index=False, header=False), flush=True)
+        if (path := run.out / "speed.csv").exists():
+            table = pd.concat([pd.read_csv(path), table]).drop_duplicates(["benchmark", "hardware"], keep="last")
+        write_csv(table, path)

@@ -1,7 +1,6 @@
 """The local verifier against bart-large-mnli, one pair at a time in fp32, on the same Factcheck-Bench pairs."""
 
 import time
-from pathlib import Path
 
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -14,18 +13,14 @@ from factlab.judges.nli import NliVerifier, NliVerifierSettings
 BASELINE = "facebook/bart-large-mnli"
 
 
-def measure(data: Path, pairs: int = 100) -> list[dict]:
-    """Each side first runs on other pairs, which loads its models. No pair is timed twice, and none is cached."""
-    checks = list(read_labels(data, "factcheck_bench", "report").drop_duplicates("group")["item"])
+def measure(run, repeats, pairs=100):
+    """Each side first runs on other pairs, which loads its models. The pairs are not on the Hub."""
+    if not run.data:
+        return []
+    checks = list(read_labels(run.data, "factcheck_bench", "report").drop_duplicates("group")["item"])
     timed, warm_up = checks[:pairs], checks[-12:]
-    return [
-        {
-            "benchmark": f"verifier, {len(timed)} pairs",
-            "baseline": "bart-large-mnli, one pair at a time in fp32",
-            "ours_s": _time_ours(warm_up, timed),
-            "baseline_s": _time_baseline(warm_up[:2], timed),
-        }
-    ]
+    baseline = "bart-large-mnli, one pair at a time in fp32"
+    return [("", baseline, _time_ours(warm_up, timed), _time_baseline(warm_up[:2], timed))]
 
 
 def _time_ours(warm_up, checks):

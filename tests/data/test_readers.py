@@ -111,7 +111,8 @@ def test_a_corpus_streams_more_than_once(write):
 def test_a_benchmark_comes_from_the_folder_or_else_the_hub(write, tmp_path, monkeypatch):
     write("nq_open/NQ-open.dev.jsonl", {"question": "Local?", "answer": ["A"]})
     monkeypatch.setattr(
-        "datasets.load_dataset", lambda name, configuration, split: [{"question": f"{name} {split}", "answer": ["A"]}]
+        "datasets.load_dataset",
+        lambda name, configuration, split, streaming: [{"question": f"{name} {split}", "answer": ["A"]}],
     )
     assert read_benchmark("nq-open", tmp_path)[0].text == "Local?"
     assert read_benchmark("nq-open")[0].text == "google-research-datasets/nq_open validation"
@@ -148,5 +149,5 @@ def test_training_loses_the_entities_of_the_test(write, tmp_path):
         corpus=["2wiki", "2wiki-train"], multi_hop=["2wiki"], one_hop_train="2wiki-train", one_hop_test="2wiki"
     )
     tasks = BenchmarkTasks(settings, tmp_path)
-    assert [question.text for question in tasks.one_hop("train")] == ["Who directed the film Red Hill?"]
+    assert [question.text for question in tasks.one_hop("train")["2wiki-train"]] == ["Who directed the film Red Hill?"]
     assert len(list(tasks.corpus())) == 1

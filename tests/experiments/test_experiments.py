@@ -1,7 +1,7 @@
 import pytest
 
 from factlab import KnowledgeBase, Run
-from factlab.experiments import checkrlm, klcf, klcf_offline, klcf_training, knowrl
+from factlab.experiments import checkrlm, combined, klcf, klcf_offline, klcf_training, knowrl, recrit
 from factlab.report.ledger import ledger
 from factlab.store import read_json
 
@@ -46,12 +46,24 @@ def test_klcf_trains_without_retrieval_and_the_factscore_reward_does_not(smoke, 
     assert len(searches) == 3
 
 
-def test_every_klcf_method_runs_and_every_claim_gets_a_verdict(smoke, monkeypatch):
+def test_every_method_runs_and_every_claim_that_the_world_can_test_gets_a_verdict(smoke, monkeypatch):
     monkeypatch.setattr("factlab.experiments.run.SEEDS_IN_FULL", 1)
-    tables = klcf.tables(changed(smoke, full=True))
-    assert set(tables["klcf"].method) == {*klcf_training.RECIPES, "cove"}
-    verdicts = ledger(tables, "smoke").set_index("claim").verdict
-    assert "not_tested" not in {verdicts[f"L{number}"] for number in range(1, 14)}
+    run = changed(smoke, full=True)
+    tables = {
+        name: table for each in (checkrlm, klcf, knowrl, recrit, combined) for name, table in each.tables(run).items()
+    }
+    assert (
+        set(tables["klcf"].method) == {*klcf_training.RECIPES, "cove"} and len(set(tables["judge_errors"].method)) == 13
+    )
+    claims = ledger(tables, "smoke")
+    assert set(claims.claim[claims.verdict == "not_tested"]) - {"C10"} == {"C7", "C11", "C12", "K8"}  # it fixes no hop
+
+
+def test_judges_err_at_the_rate_asked_for(smoke):
+    judges, questions = smoke.changed({"judge_errors": 0.2}).judges, [str(number) for number in range(1000)]
+    assert judges.grade(questions, ["red"] * 1000, ["red"] * 1000).count("incorrect") == pytest.approx(200, abs=40)
+    assert set(judges.grade(questions, ["red"] * 1000, ["I don't know"] * 1000)) == {"not_attempted"}
+    assert sum(verdict.support for verdict in judges.verify(questions, [[]] * 1000)) == pytest.approx(200, abs=40)
 
 
 def test_a_win_judge_adds_the_win_rate(smoke, server):

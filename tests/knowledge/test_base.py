@@ -1,10 +1,11 @@
 import random
 
 import pytest
+from bm25s import BM25
 from sentence_transformers import SentenceTransformer
 
 from factlab import KnowledgeBase, Passage
-from factlab.knowledge import indexes
+from factlab.knowledge import base, bm25, dense
 from factlab.knowledge.passages import split_passages, split_text
 
 PASSAGES = [
@@ -41,7 +42,7 @@ def test_dense_search_finds_each_passage_and_notices_another_encoder(tmp_path, t
 
     next(encoder.parameters()).data.normal_()
     encoder.save(str(tmp_path / "encoder"))
-    indexes._encoder.cache_clear()
+    dense._encoder.cache_clear()
     with pytest.raises(ValueError, match="has changed"):
         KnowledgeBase.open(tmp_path / "kb").search(["dam"])
 
@@ -91,3 +92,62 @@ def test_splitting_keeps_every_word_and_the_limit():
         text = " ".join(f"Word{' more' * rng.randrange(30)}." for _ in range(rng.randrange(8)))
         parts = split_text(text, limit := rng.randrange(1, 40))
         assert " ".join(parts) == text and all(len(part.split()) <= limit for part in parts)
+
+
+def random_passages(count):
+    rng = random.Random(0)
+    return [
+        Passage(str(n), "", " ".join(f"w{int(rng.paretovariate(0.6))}" for _ in range(rng.randrange(1, 30))))
+        for n in range(count)
+    ]
+
+
+def test_shards_give_the_ranking_of_bm25s_s_own_index(tmp_path, monkeypatch):
+    monkeypatch.setattr(base, "SHARD", 700)
+    passages, plain = random_passages(3000), BM25()
+    plain.index(list(bm25.terms_of(map(str, passages))), show_progress=False)
+    kb = KnowledgeBase.build(passages, tmp_path)
+    for query in ("w1 w9", "w2 w40 w40", "w77"):
+        scores = plain.get_scores(query.split())
+        assert kb._index._index.get_scores(query.split()) == pytest.approx(scores, rel=1e-5)
+        assert ids(kb, query, 5) == [str(number) for number in (-scores).argsort(kind="stable")[:5]]
+
+
+def test_an_interrupted_build_keeps_its_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr(base, "SHARD", 10)
+    passages, indexed, shard = random_passages(45), [], bm25.shard
+    monkeypatch.setattr(bm25, "shard", lambda texts, settings: indexed.append(len(texts)) or shard(texts, settings))
+
+    def failing():
+        yield from passages[:25]
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        KnowledgeBase.build(failing(), tmp_path / "kb")
+    passages[12] = Passage("12", "", "changed")
+    assert ids(KnowledgeBase.build(passages, tmp_path / "kb"), "changed") == ["12"]
+    assert indexed == [10] * 5 + [5] and not list(tmp_path.glob("*partial"))
+
+
+def test_a_compressed_index_measures_its_recall(tmp_path, smoke, monkeypatch):
+    monkeypatch.setattr(base, "SHARD", 40)
+    SentenceTransformer(smoke.base_model.path).save(encoder := str(tmp_path / "encoder"))
+
+    def recall(**options):
+        return KnowledgeBase.build(smoke.tasks.corpus(), tmp_path / "kb", "dense", encoder=encoder, **options).recall
+
+    assert recall(faiss_index="IVF8,SQ4", probes=1) < 0.9 < recall(faiss_index="IVF8,SQ8", probes=8) <= recall() == 1
+    with pytest.raises(ValueError, match="FAISS cannot build"):
+        recall(faiss_index="IVF4096,SQ8")
+
+
+def test_a_title_boost_keeps_the_subject_ahead_of_a_wrong_name(tmp_path):
+    passages = [
+        Passage("own", "Red Hill (film)", "A film by Lou Marsh."),
+        Passage("other", "Grey Sands", "Tom Reyl directed it."),
+    ]
+    found = [
+        ids(KnowledgeBase.build(passages, tmp_path, title_boost=boost), "Red Hill was directed by Tom Reyl")
+        for boost in (1, 2)
+    ]
+    assert found == [["other"], ["own"]]

@@ -1,10 +1,13 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from factlab import Passage, load_profile
 from factlab.engines.base import Completion, Engine
+from factlab.engines.loop import wait
 from factlab.methods import CheckRLM
+from factlab.methods.checker_preferences import preference_pairs
 from factlab.methods.checkrlm import CheckRLMSettings
 
 PROMPTS = load_profile("world").prompts
@@ -96,3 +99,72 @@ def test_every_method_may_answer_after_its_thinking_is_cut_off(method):
     trace = solve(reasoner, Scripted("[]"), method)
     assert (trace.answer, trace.counts["cut_off"]) == ("Loxport", 1)
     assert ("passage 6" in reasoner.requests[0].prompt[0]["content"]) == (method == "rag")
+
+
+def test_react_searches_until_it_answers():
+    reasoner = Scripted("First.\nSearch: 2\nignored", "So.\n\\boxed{Loxport}")
+    trace = solve(reasoner, None, "react")
+    assert (trace.answer, trace.steps[0].passages) == ("Loxport", ["d2"])
+    assert [turn["content"] for turn in reasoner.requests[1].prompt[1:]] == [
+        "First.\nSearch: 2",
+        "Passages:\npassage 2",
+    ]
+
+
+def test_search_o1_puts_a_digest_in_the_chain_and_not_the_passages():
+    reasoner = Scripted("<search>3</search>made up", "It is three.", "\n</think>", ANSWER)
+    assert solve(reasoner, None, "search_o1").thinking == "<search>3</search><result>It is three.</result>"
+    assert "passage 3" in reasoner.requests[1].prompt[0]["content"]
+
+
+def test_rat_revises_each_prefix_of_its_draft():
+    trace = solve(Scripted("a\n\nb</think>", "A", "A\n\nB", ANSWER), None, "rat")
+    assert ([step.original for step in trace.steps], trace.thinking) == (["a", "A\n\nb"], "A\n\nB")
+
+
+class Unsure(Scripted):
+    """Each character is a token, and it is unsure of the digit 9."""
+
+    async def generate(self, request):
+        said = await super().generate(request)
+        odds = {"True": float("passage 6" in str(request.prompt))} if request.choices else {}
+        return replace(
+            said, token_ids=list(said.text.encode()), logprobs=[-5.0 * (c == "9") for c in said.text], odds=odds
+        )
+
+    def decode(self, tokens):
+        return bytes(tokens).decode()
+
+
+def test_flare_searches_only_when_unsure_and_without_the_unsure_tokens():
+    reasoner = Unsure("12\n\n", "39\n\n", "34</think>", ANSWER)
+    trace = solve(reasoner, None, "flare")
+    assert ([step.claims for step in trace.steps], trace.thinking) == ([["3"]], "12\n\n34")
+
+
+def test_the_self_rag_imitation_keeps_the_supported_continuation():
+    reasoner = Unsure("one</think>", "True", "six</think>", "True", "seven</think>", "True", ANSWER)
+    assert solve(reasoner, None, "self_rag_imitation").thinking == "six"
+
+
+def test_the_summary_ablation_adds_a_digest():
+    assert (
+        solve(Scripted("one</think>", ANSWER), Scripted('["1"]', "ONE", "More."), summary=True).thinking == "ONE More."
+    )
+
+
+def test_preference_pairs_put_only_the_best_correction_in_the_chain():
+    reasoner, checker = Scripted("one\n\n", "two</think>"), Scripted('["1"]', '["1"]', "one", "ONE", "[]", "none")
+
+    async def last_is_best(candidates):
+        return (1, 0) if candidates.task == "correction" else None
+
+    attempt = CheckRLM(reasoner, checker, Shelf(), PROMPTS).attempt("167")
+    pairs = wait(preference_pairs(attempt, last_is_best, ((0.5, 1), (1, 1))))
+    assert [(task, *pair) for task, _, *pair in pairs] == [("correction", "ONE", "one")]
+    assert reasoner.requests[1].prefill == "<think>\nONE\n\n" and checker.requests[0].seed != checker.requests[1].seed
+
+
+def test_it_is_usable_with_a_folder_and_a_corpus(tiny_model, kb):
+    [trace] = CheckRLM(tiny_model.path, kb=kb, prompts=PROMPTS).answer(["Where was Ala Borden born?"])
+    assert trace.counts["reasoner_calls"] >= 2 and trace.steps

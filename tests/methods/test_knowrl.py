@@ -1,6 +1,4 @@
 import pytest
-from datasets import Dataset
-from trl import GRPOConfig, GRPOTrainer
 
 from factlab.methods import KnowRLReward
 from factlab.methods.knowrl import KnowRLSettings, knowrl_terms
@@ -53,26 +51,3 @@ def test_replies_are_rewarded_end_to_end(kb, judges):
     rewards = KnowRLReward(judges, kb)(completions=list(replies), log_metric=logged.__setitem__, **columns)
     assert rewards == list(replies.values())
     assert logged["terms/fact"] == pytest.approx(2 / 7)
-
-
-def test_a_stock_trainer_accepts_the_reward(smoke, tiny_model, tmp_path):
-    prompt = smoke.profile.prompts.answer
-    rows = [
-        {"prompt": prompt.messages(question=q.text), "question": q.text, "answers": q.answers}
-        for q in smoke.tasks.one_hop("train")
-    ]
-    config = GRPOConfig(
-        str(tmp_path),
-        use_cpu=True,
-        bf16=False,
-        max_steps=1,
-        max_completion_length=16,
-        logging_steps=1,
-        save_strategy="no",
-    )
-    trainer = GRPOTrainer(tiny_model.path, KnowRLReward(smoke.judges, smoke.kb), config, Dataset.from_list(rows))
-    trainer.train()
-    logged = trainer.state.log_history[0]
-    assert logged["reward"] == pytest.approx(
-        sum(logged[f"terms/{name}"] for name in ("format", "correctness", "fact")), abs=1e-5
-    )

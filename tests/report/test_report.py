@@ -2,9 +2,10 @@ import pandas as pd
 import pytest
 
 from factlab.paths import home
-from factlab.report.figures import checkrlm
+from factlab.report.export import write_for_papers
+from factlab.report.figures.checkrlm import checkrlm
 from factlab.report.intervals import Estimate
-from factlab.report.ledger import verdict
+from factlab.report.ledger import ledger, rules, verdict
 from factlab.report.publish import redraw
 from factlab.report.report import Report, write_tables
 from factlab.report.results import Results
@@ -57,6 +58,19 @@ def test_verdicts(low, high, above, same):
     assert (verdict(effect), verdict(effect, same=True)) == (above, same)
 
 
+def test_a_claim_may_compare_gains_across_test_sets():
+    sets = scores(rag=50, checkrlm=80).assign(dataset="2hop"), scores(rag=60, checkrlm=70).assign(dataset="my-1hop")
+    found = ledger({"checkrlm": pd.concat(sets)}, "mine").set_index("claim")
+    assert (found.effect["C4"], found.verdict["C4"]) == (pytest.approx(0.2), "reproduced")
+    assert len(found) == len(rules()) == 45 and found.note["C12"].startswith("Needs checkers")
+
+
+def test_text_stays_text_in_markdown_and_latex(tmp_path):
+    write_for_papers(pd.DataFrame({"f1_score": ["5% | <b> $x$"]}, index=["my_model"]), "Title", tmp_path / "t")
+    assert r"| my_model | 5% \| \<b> \$x\$ |" in (tmp_path / "t.md").read_text()
+    assert r"my\_model & 5\% | <b> \$x\$" in (tmp_path / "t.tex").read_text()
+
+
 def test_a_figure_shows_the_table_s_numbers(report):
     [axes] = checkrlm(report.tables["checkrlm"])
     assert [bar.get_width() for bar in axes.patches] == [0.2, 0.5, 0.52, 0.8]
@@ -82,5 +96,5 @@ def test_the_published_tables_follow_from_the_published_records(tmp_path):
     redraw(tmp_path)
     for table in copy.glob("*.csv"):
         pd.testing.assert_frame_equal(pd.read_csv(table), pd.read_csv(published / table.name), rtol=1e-4)
-    drawn, kept = ({path.relative_to(root) for path in root.glob("figures/*/*")} for root in (tmp_path, home()))
+    drawn, kept = ({path.relative_to(root) for path in root.glob("figures/**/*")} for root in (tmp_path, home()))
     assert drawn == kept

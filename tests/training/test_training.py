@@ -3,14 +3,18 @@ import math
 
 import pytest
 import torch
+from accelerate.utils import send_to_device
 from pytest import approx
 from safetensors.torch import load_file
 from trl import GRPOTrainer
 
+from factlab.engines.adapters import streamline
 from factlab.engines.base import Request, Sampling
+from factlab.hardware import device
 from factlab.store import read_json
-from factlab.training import grpo, snapshots
+from factlab.training import snapshots
 from factlab.training.dpo import train_dpo
+from factlab.training.fit import trainable
 from factlab.training.grpo import grpo_trainer, train_grpo
 from factlab.training.muon import orthogonalise
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
@@ -61,22 +65,45 @@ def test_a_batch_with_nothing_scored_changes_nothing(tiny_model, tmp_path):
     assert same_weights(tmp_path, tiny_model.path)
 
 
-def test_computing_equal_rollouts_once_gives_trl_s_own_gradient(tiny_model, tmp_path, monkeypatch):
+def test_sharing_prefixes_gives_the_gradient_of_trl_s_own_trainer(tiny_model, tmp_path, monkeypatch):
     monkeypatch.setattr("factlab.training.fit.has_bf16", lambda: False)
-    trainer, batch = one_batch(tiny_model, tmp_path, [1, 0, 3, 2], 4)
-    for name in ("completion_ids", "completion_mask", "ref_per_token_logps"):
-        batch[name] = batch[name][[0, 1, 0, 0]]
+    ours, batch = one_batch(tiny_model, tmp_path, [1, 0, 3, 2, 0, 0, 1, 5], 4)
+    stock = GRPOTrainer(trainable(tiny_model, settings(), 0), by_length, ours.args, ours.train_dataset)
+    batch["ref_per_token_logps"] -= 0.3  # so that the KL term has a gradient
+
+    def gradient(trainer):
+        trainer.current_gradient_accumulation_steps = 1
+        return torch.autograd.grad(
+            trainer._compute_loss(trainer.model.train(), batch), list(trainer.model.parameters())
+        )
+
+    assert gradient(stock)[0].abs().max() > 1e-3
+    torch.testing.assert_close(gradient(ours), gradient(stock), atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("loss", "expected"), [("grpo", 2.5), ("bnpo", 3), ("dapo", 3), ("dr_grpo", 1.125)])
+def test_each_optimiser_s_reduction(tiny_model, tmp_path, loss, expected):
+    trainer = grpo_trainer(tiny_model, ROWS, by_length, settings(rollouts=2, kl=0, loss=loss), 0, tmp_path)
     trainer.current_gradient_accumulation_steps = 1
-
-    def gradient():
-        return torch.autograd.grad(trainer._compute_loss(trainer.model, batch), trainer.model.lm_head.weight)[0]
-
-    ours = gradient()
-    monkeypatch.setattr(
-        grpo.Trainer, "_get_per_token_logps_and_entropies", GRPOTrainer._get_per_token_logps_and_entropies
+    ids, mask = torch.full((2, 4), 300), torch.tensor([[1, 1, 0, 0], [1, 1, 1, 1]])
+    batch = {"prompt_ids": ids, "prompt_mask": ids * 0 + 1, "completion_ids": ids, "completion_mask": mask}
+    batch |= {"advantages": torch.tensor([-1.0, -4]), "num_items_in_batch": mask.sum()}
+    assert trainer._compute_loss(trainer.model.train(), send_to_device(batch, trainer.model.device)).item() == approx(
+        expected
     )
-    assert ours.abs().max() > 1e-3
-    torch.testing.assert_close(ours, gradient(), atol=1e-5, rtol=1e-3)
+    assert (trainer.scale_rewards == "none") == (loss in ("dapo", "dr_grpo"))
+
+
+def test_a_batch_that_is_all_cut_off_and_masked_changes_nothing(tiny_model, tmp_path):
+    train_grpo(tiny_model, ROWS, by_length, settings(steps=1, max_tokens=1, loss="dapo"), 0, tmp_path)
+    assert same_weights(tmp_path, tiny_model.path)
+
+
+def test_a_dpo_pair_that_fills_the_limit_is_dropped_and_counted(tiny_model, tmp_path, caplog):
+    pairs = [(PROMPT, "Loxport.", "Rudford."), ([{"role": "user", "content": "?" * 1024}], "Loxport.", "Rudford.")]
+    with caplog.at_level(logging.WARNING):
+        train_dpo(tiny_model, pairs, DpoSettings(steps=1, learning_rate=1e-3, batch=1), 0, tmp_path)
+    assert "1 of 2 pairs" in caplog.text
 
 
 def test_a_run_whose_groups_all_tie_says_so(tiny_model, tmp_path, caplog):
@@ -132,3 +159,20 @@ def test_orthogonalising_brings_singular_values_near_one():
     torch.manual_seed(0)
     values = torch.linalg.svdvals(orthogonalise(torch.randn(3, 48, 16)).float())
     assert values.min() > 0.6 and values.max() < 1.25
+
+
+def test_streamlined_lora_gives_peft_s_own_results(tiny_model):
+    model, ids = trainable(tiny_model, settings(lora_rank=2), 0), torch.tensor([[300, 400, 500]], device=device())
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    for weight in weights:
+        weight.data.normal_(std=0.1)
+
+    def results():
+        with model.disable_adapter():
+            without = model(ids).logits
+        return without, (logits := model(ids).logits), torch.autograd.grad(logits.square().mean(), weights)
+
+    plain = results()
+    streamline(model)
+    assert sum(hasattr(layer, "low_rank") for layer in model.modules()) == len(weights) // 2
+    torch.testing.assert_close(results(), plain, atol=1e-4, rtol=1e-3)

@@ -29,7 +29,7 @@ def plain_rows(row: Row) -> Iterator[Row]:
     elif "final_answer" in row and isinstance(row.get("context"), str):  # OlympiadBench
         yield row | {"question": f"{row['context']}\n\n{row['question']}"}
     elif "choices" in row and str(row.get("gold")).isdigit():  # ARC, as MosaicML saved it
-        question = row.get("query", row.get("question", "")).removeprefix("Question: ")
+        question = str(row.get("query") or row["question"]).removeprefix("Question: ")
         yield row | {"question": question, "answers": ascii_uppercase[int(row["gold"])]}
     else:
         yield row

@@ -47,7 +47,8 @@ def world_repairs(questions: Sequence[Question]) -> list[Repair]:
 
 def article_repairs(hops: Sequence[Hop], corpus: Iterable[Passage]) -> list[Repair]:
     """From the facts whose value their subject's article gives. Training has no negation, job or such wording."""
-    subjects, articles, rng = {hop[0].casefold() for hop in hops}, defaultdict(str), random.Random(0)
+    subjects, rng = {hop[0].casefold() for hop in hops}, random.Random(0)
+    articles: dict[str, str] = defaultdict(str)
     for passage in corpus:
         if (title := plain_title(passage.title).casefold()) in subjects:
             articles[title] += f" {passage.text}"

@@ -125,8 +125,8 @@ def _json(file: TextIO, path: Path) -> Iterator[tuple[str, Any]]:
         except json.JSONDecodeError as error:
             at = number + error.lineno - 1 if is_whole else number
             raise ValueError(f"{path}, line {at}: not a JSON array or JSON Lines: {error.msg}") from None
-        if isinstance(value, dict) and len(value) == 1 and isinstance(inner := next(iter(value.values())), list):
-            value = inner if inner and isinstance(inner[0], dict) else value  # as in {"data": [...]}
+        if isinstance(value, dict) and list(value) == ["data"] and isinstance(value["data"], list):
+            value = value["data"]
         yield from _numbered(value) if isinstance(value, list) else [(f"line {number}", value)]
 
 

@@ -184,7 +184,7 @@ class BenchmarkTasks:
             )
         if len(kept) < len(given):
             _warn_once(
-                f"{len(given) - len(kept)} of the {len(given)} questions of {train} overlap the test, and are not trained on."
+                f"{len(given) - len(kept)} of {len(given)} questions in {train} overlap the test, and are left out."
             )
         return {train if train == PEOPLE else self._source(train).label: kept}
 

@@ -22,7 +22,8 @@ class Relation(NamedTuple):
 
     question: str
     statements: str  # between bars. Training never sees the last, which is kept for the test of a checker
-    pattern: str = ""  # whose group is the value, where an encyclopedia's article gives it
+    nouns: str  # for the value, between bars
+    pattern: str  # whose group is the value, where an encyclopedia's article gives it
 
     def wordings(self) -> list[str]:
         return self.statements.split("|")
@@ -32,91 +33,125 @@ RELATIONS = {
     "director": Relation(
         "Who directed the film {s}?",
         "The film {s} was directed by {v}.|{s} was directed by {v}.|The director of {s} is {v}.|{v} directed {s}."
-        "|{s} is a film by {v}.|The person who directed {s} was {v}.",
+        "|{s} is a film by {v}.|The person who directed {s} was {v}."
+        "|The direction of {s} was in the hands of {v}.",
+        "director|film-maker",
         rf"[Dd]irected (?:and \w+ )?by (?:[a-z]+ ){{0,2}}({NAME})",
     ),
     "country of citizenship": Relation(
         "What is the nationality of {s}?",
         "The nationality of {s} is {v}.|{s} is {v}.|{s} was {v}.|{s} has {v} nationality.|{s} is a {v} citizen."
-        "|By nationality, {s} is {v}.",
+        "|By nationality, {s} is {v}."
+        "|In terms of citizenship, {s} counts as {v}.",
+        "nationality|citizenship",
         rf"\d{{4}}[^()]*\),? (?:is|was) an? (?:former |retired )?({_PEOPLE}) ",
     ),
     "date of birth": Relation(
         "When was {s} born?",
         "{s} was born on {v}.|The date of birth of {s} is {v}.|{s}'s birthday is {v}.|On {v}, {s} was born."
-        "|The birth of {s} took place on {v}.",
+        "|The birth of {s} took place on {v}."
+        "|{s} came into the world on {v}.",
+        "birth date|day of birth",
         rf"^[^()]*\([^()–—]*?(?:born (?:on )?(?={DATE})|(?={DATE}[^()–—]*[–—-]))\b({DATE})",
     ),
     "date of death": Relation(
         "When did {s} die?",
         "{s} died on {v}.|The date of death of {s} is {v}.|{s} passed away on {v}.|On {v}, {s} died."
-        "|The death of {s} took place on {v}.",
+        "|The death of {s} took place on {v}."
+        "|The life of {s} ended on {v}.",
+        "death date|day of death",
         rf"^[^()]*\([^()]*[–—-] ?({DATE})",
     ),
     "place of birth": Relation(
         "Where was {s} born?",
         "{s} was born in {v}.|The place of birth of {s} is {v}.|{s}'s birthplace is {v}.|{s} is a native of {v}."
-        "|The birth of {s} took place in {v}.",
+        "|The birth of {s} took place in {v}."
+        "|{s} came into the world in {v}.",
+        "place of birth|home town",
         rf"\b[Bb]orn (?:(?:on )?{DATE},? |in \d{{4}},? |and raised )?(?:in|at) ({NAME})",
     ),
     "place of death": Relation(
         "Where did {s} die?",
-        "{s} died in {v}.|The place of death of {s} is {v}.|{s} passed away in {v}.|The death of {s} took place in {v}.",
+        "{s} died in {v}.|The place of death of {s} is {v}.|{s} passed away in {v}.|The death of {s} took place in {v}."
+        "|The life of {s} ended in {v}.",
+        "place of death|last home",
         rf"(?:\bdied (?:(?:on )?{DATE},? |in \d{{4}},? |of [a-z ]+ )?(?:in|at)|[–—] ?{DATE}(?: in|,)) ({NAME})",
     ),
     "country": Relation(
         "In which country is {s}?",
-        "{s} is in {v}.|{s} is located in {v}.|The country of {s} is {v}.|{s} lies in {v}.|One finds {s} in {v}.",
+        "{s} is in {v}.|{s} is located in {v}.|The country of {s} is {v}.|{s} lies in {v}.|One finds {s} in {v}."
+        "|{s} is a place within {v}.",
+        "country|nation",
         rf"^[^.]* is an? [^.]*\b(?:village|town|city|river|school|airport|mountain|lake|commune)\b[^.]*"
         rf"(?:,| in| of)(?: [a-z-]+){{0,2}} ({NAME})\.",
     ),
     "country of origin": Relation(
         "What is the country of origin of {s}?",
-        "The origin of {s} is {v}.|{s} is {v}.|{s} is a {v} film.|The film {s} is {v}.|As a production, {s} is {v}.",
+        "The origin of {s} is {v}.|{s} is {v}.|{s} is a {v} film.|The film {s} is {v}.|As a production, {s} is {v}."
+        "|{s} belongs to {v} cinema.",
+        "origin|nationality",
         rf"\bis an? \d{{4}} ({_PEOPLE}) ",
     ),
     "publication date": Relation(
         "When was {s} released?",
         "{s} was released in {v}.|{s} came out in {v}.|The film {s} was made in {v}.|{s} is from {v}."
-        "|The year in which {s} appeared is {v}.",
+        "|The year in which {s} appeared is {v}."
+        "|The public first got to know {s} in {v}.",
+        "year of release|date",
         r"\bis an? (\d{4}) ",
     ),
     "inception": Relation(
         "When was {s} founded?",
-        "{s} was founded in {v}.|{s} was established in {v}.|{s} dates from {v}.|The founding of {s} was in {v}.",
+        "{s} was founded in {v}.|{s} was established in {v}.|{s} dates from {v}.|The founding of {s} was in {v}."
+        "|{s} came into being in {v}.",
+        "founding year|year of foundation",
         r"\b(?:was|Was|is|and) (?:founded|established|formed) in (\d{4})",
     ),
     "father": Relation(
         "Who is the father of {s}?",
         "The father of {s} is {v}.|{s}'s father was {v}.|{v} is the father of {s}.|{s} is a child of {v}."
-        "|{s} had {v} for a father.",
+        "|{s} had {v} for a father."
+        "|The man who fathered {s} was {v}.",
+        "father|male parent",
         rf"(?:{_CHILD}|\b(?:His|Her) father(?: was|,) )({_PERSON})",
     ),
     "mother": Relation(
         "Who is the mother of {s}?",
-        "The mother of {s} is {v}.|{s}'s mother was {v}.|{v} is the mother of {s}.|{s} had {v} for a mother.",
-        rf"(?:{_CHILD}{NAME}[^.a-z][^.]{{0,40}}?(?:and|by) (?:his (?:\w+ )?wife,? )?|Her mother was |His mother was )({_PERSON})",
+        "The mother of {s} is {v}.|{s}'s mother was {v}.|{v} is the mother of {s}.|{s} had {v} for a mother."
+        "|The woman who gave birth to {s} was {v}.",
+        "mother|female parent",
+        rf"(?:{_CHILD}{NAME}[^.a-z][^.]{{0,40}}?(?:and|by) "
+        rf"(?:his (?:\w+ )?wife,? )?|Her mother was |His mother was )({_PERSON})",
     ),
     "spouse": Relation(
         "Who is the spouse of {s}?",
         "{s} was married to {v}.|The spouse of {s} is {v}.|{s} married {v}.|{s}'s spouse was {v}."
-        "|The partner in marriage of {s} was {v}.",
+        "|The partner in marriage of {s} was {v}."
+        "|{s} was wed to {v}.",
+        "spouse|husband or wife",
         rf"\b(?:married(?: to)?|marriage to|(?:wife|husband|consort) of) (?:[a-z]+ ){{0,2}}({_PERSON})",
     ),
     "performer": Relation(
         "Who performed {s}?",
-        "{s} was performed by {v}.|The performer of {s} is {v}.|{v} recorded {s}.|The artist behind {s} is {v}.",
-        rf"\b(?:song|single|album) (?:[a-z]+ ){{0,3}}by (?:the )?(?:(?:\w+ ){{1,3}}(?:singer|band|artist) )?({_PERSON})",
+        "{s} was performed by {v}.|The performer of {s} is {v}.|{v} recorded {s}.|The artist behind {s} is {v}."
+        "|{s} is a recording from {v}.",
+        "performer|singer",
+        rf"\b(?:song|single|album) (?:[a-z]+ ){{0,3}}by (?:the )?"
+        rf"(?:(?:\w+ ){{1,3}}(?:singer|band|artist) )?({_PERSON})",
     ),
     "composer": Relation(
         "Who composed the music of {s}?",
         "The music of {s} was composed by {v}.|The composer of {s} is {v}.|{v} wrote the score of {s}."
-        "|{s} has a score from {v}.",
+        "|{s} has a score from {v}."
+        "|The soundtrack to {s} is the work of {v}.",
+        "composer|music director",
         rf"\b(?:[Mm]usic|score) (?:[a-z]+ ){{0,5}}by ({NAME})",
     ),
     "educated at": Relation(
         "Where did {s} study?",
-        "{s} studied at {v}.|{s} graduated from {v}.|{s} attended {v}.|The alma mater of {s} is {v}.",
+        "{s} studied at {v}.|{s} graduated from {v}.|{s} attended {v}.|The alma mater of {s} is {v}."
+        "|{s} got an education at {v}.",
+        "school|place of study",
         rf"\b(?:studied (?:[a-z]+ )?at|graduated from|educated at|attended) (?:the )?({NAME})",
     ),
 }

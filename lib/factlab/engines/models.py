@@ -70,7 +70,11 @@ class Checkpoint(Settings):
         for position, adapter in enumerate(self.adapters, 1):
             from peft import PeftModel
 
+            from factlab.engines.adapters import streamline
+
             model = PeftModel.from_pretrained(model, adapter)
             if merge_last or position < len(self.adapters):
                 model = model.merge_and_unload()
+            else:
+                streamline(model)
         return model.eval()

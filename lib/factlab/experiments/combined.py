@@ -1,6 +1,7 @@
 """Every trained policy on all four tasks, the combined recipe among them; and training with judges that err."""
 
 from itertools import cycle, islice
+from typing import Any
 
 import pandas as pd
 
@@ -26,7 +27,7 @@ def reward_of(run: Run, method: str = "combined") -> CombinedReward:
 
 def trained_model(run: Run) -> Checkpoint:
     experiment, blank = run.profile.combined, {"answers": [], "topic": "", "checklist": []}
-    tasks = {
+    tasks: dict[Any, list[dict[str, Any]]] = {
         "knowrl": knowrl_training.training_rows(run),
         "klcf": klcf_training.training_rows(run, run.profile.klcf.reward.thinking),
         "recrit": recrit_training.training_rows(run),
@@ -89,7 +90,8 @@ def _with_checks(run: Run, method: str, model: Checkpoint) -> list[pd.DataFrame]
 
 
 def head_to_head(run: Run) -> dict[str, pd.DataFrame]:
-    results, costs = [], []
+    results: list[pd.DataFrame] = []
+    costs = []
     for each in run.replicates():
         trained = {name: train(each) for name, train in SPECIALISTS.items()} | {"combined": trained_model(each)}
         for method, model in {"base": knowrl.starting_model(each), **trained}.items():

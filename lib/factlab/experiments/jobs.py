@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from factlab.engines.models import Checkpoint
 from factlab.settings import Settings
 from factlab.store import read_json, write_json
-from factlab.training.settings import DpoSettings, GrpoSettings, Launch, SftSettings
+from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 
 if TYPE_CHECKING:
     from factlab.experiments.run import Run
@@ -30,7 +30,7 @@ class Job(Settings):
     reward: tuple[str, str] | None = None  # for GRPO: an experiment's module, and a method for its `reward_of`
 
     def run(self, run: Run, folder: Path) -> None:
-        if run.profile.launch == Launch():
+        if run.profile.launch.processes == 1 and not run.profile.launch.accelerate:
             self.fit(run, folder)
         else:
             self._launch(run, folder)
@@ -60,7 +60,7 @@ class Job(Settings):
         prefix = shlex.split(os.environ.get(PREFIX_VARIABLE, ""))
         run.release_models()
         with (log := folder / "launch.log").open("wb") as file:
-            command = [*prefix, sys.executable, "-m", *launcher, "-m", __spec__.name, path]
+            command = [*prefix, sys.executable, "-m", *launcher, "-m", __spec__.name, str(path)]
             finished = subprocess.run(command, stdout=file, stderr=subprocess.STDOUT, check=False)
         if finished.returncode or not (folder / "log.json").exists():
             lines = log.read_text(errors="replace").splitlines()

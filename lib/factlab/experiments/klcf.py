@@ -114,7 +114,7 @@ def _by_truth(world: World, answer: str, topic: str, full_answer: int) -> dict[s
     return longform_scores(supported, len(claims), full_answer)
 
 
-def reward_times(run: Run) -> pd.DataFrame:
+def time_rewards(run: Run) -> list[dict[str, Any]]:
     """Seconds that each reward takes over the same batches of the base model's samples, with no cache."""
     rows = training_rows(run, run.profile.klcf.reward.thinking)
     asked = offline.queries(run, "train")
@@ -127,17 +127,18 @@ def reward_times(run: Run) -> pd.DataFrame:
         columns: dict[str, Any] = {name: [row[name] for row, _ in batch] for name in rows[0]}
         method([reply for _, reply in batch], **columns)
 
-    def measure() -> list[dict[str, Any]]:
-        rewards = {name: partial(reward, reward_of(run, name, run.profile.judges.load(None))) for name in TIMED}
-        return timed(rewards, batches)[0]
+    rewards = {name: partial(reward, reward_of(run, name, run.profile.judges.load(None))) for name in TIMED}
+    return timed(rewards, batches)[0]
 
-    times = run.store.value("reward-times", 2, [batches, [reward_inputs(run, name) for name in TIMED]], measure)
-    return score_table(run, "", "reward-time", times)
+
+def reward_times(run: Run) -> pd.DataFrame:
+    inputs = [training_rows(run, True), run.base_model, run.profile.klcf, [reward_inputs(run, name) for name in TIMED]]
+    return score_table(run, "", "reward-time", run.store.value("reward-times", 2, inputs, lambda: time_rewards(run)))
 
 
 def tables(run: Run) -> dict[str, pd.DataFrame]:
     """Every seed's headline comparison, sampled and greedy, and in a full run the first seed's other methods."""
-    results, curves = [], []
+    run, results, curves = run.of("klcf"), [], []
     for each in run.replicates():
         methods = [*RECIPES, "cove"] if each.full else list(HEADLINE)
         for dataset, queries in each.tasks.long_form("test").items():

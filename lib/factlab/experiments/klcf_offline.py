@@ -114,6 +114,8 @@ def _checklist_table(run: Run) -> pd.DataFrame:
 def tables(run: Run) -> dict[str, pd.DataFrame]:
     makers = {"checklists": _checklist_table, "truthfulness": _truthfulness_table}
     return {
-        name: pd.concat(make(each).assign(model=each.model_name, seed=each.seed) for each in run.replicates())
+        name: pd.concat(
+            make(each).assign(model=each.model_name, seed=each.seed) for each in run.of("klcf").replicates()
+        )
         for name, make in makers.items()
     }

@@ -71,7 +71,7 @@ def samples(run: Run, questions: list[Question], count: int) -> list[list[str]]:
 
 
 def training_questions(run: Run) -> list[Question]:
-    """With `screen`, those that the model ever gets right, and as many others. On the rest it learns only to decline."""
+    """With `screen`, those that the model ever gets right, and as many others. The rest teach only declining."""
     experiment, questions = run.profile.knowrl, _dealt(run)[1]
     if not experiment.screen:
         return questions

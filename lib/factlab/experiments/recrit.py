@@ -123,7 +123,7 @@ def schedules(run: Run) -> dict[str, pd.DataFrame]:
             for number, turn in enumerate(turns, 1)
         ]
         rows = [row for batch in batches for row in batch]
-        columns = {name: [row[name] for row in rows] for name in ("question", "answers")}
+        columns: dict[str, Any] = {name: [row[name] for row in rows] for name in ("question", "answers")}
         turns = [as_said(turns, len(turns)) for batch in results["asynchronous"] for turns in batch]
         groups = [
             {"method": name, "id": at, "group": at, "tied": int(len(set(totals[at : at + size]) - {None}) < 2)}
@@ -143,7 +143,7 @@ def schedules(run: Run) -> dict[str, pd.DataFrame]:
 
 def tables(run: Run) -> dict[str, pd.DataFrame]:
     """Every seed's headline comparison under each attitude. A full run adds the first seed's other methods."""
-    results, curves = [], []
+    run, results, curves = run.of("recrit"), [], []
     for each in run.replicates():
         for method in every_method(each) if each.full else HEADLINE if run.full else HEADLINE[:2]:
             model = trained_model(each, method)

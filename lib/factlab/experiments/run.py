@@ -81,6 +81,11 @@ class Run:
         run.full = False
         return run
 
+    def of(self, paper: str) -> Run:
+        """With that paper's own policy as its model, if the profile names one."""
+        model = getattr(getattr(self.profile, paper), "model", None)
+        return self.changed({"model": model.model_dump()}) if model else self
+
     def changed(self, overrides: dict[str, Any]) -> Run:
         """The same run, store and results, under other settings."""
         if (profile := with_overrides(self.profile, overrides)) == self.profile:

@@ -5,26 +5,29 @@ from __future__ import annotations
 import json
 import mmap
 import shutil
-import tempfile
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from importlib import import_module
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from factlab.data.records import Passage
+from factlab.data.triples import plain_title
+from factlab.judges.words import words
 from factlab.knowledge.passages import split_passages
 from factlab.knowledge.settings import SearchSettings
 from factlab.progress import progress
 from factlab.settings import listed
-from factlab.store import digest, file_hash, read_json, read_manifest, write_json
-
-if TYPE_CHECKING:
-    from factlab.knowledge.indexes import Bm25Index, DenseIndex
+from factlab.store import digest, file_hash, read_json, read_manifest, replacing, write_json
 
 FORMAT = 1
+SHARD = 20_000  # passages
+_RESCORED = 40  # passages, for a title boost
 _MANIFEST, _PASSAGES = "knowledge.json", "passages.jsonl"
 
 
@@ -39,6 +42,7 @@ class KnowledgeBase:
             raise ValueError(f"{folder / _PASSAGES} has changed since it was indexed; build the knowledge base again")
         self.folder, self.settings = folder.resolve(), SearchSettings(**manifest["settings"])
         self.identity = digest(manifest)
+        self.recall: float = manifest.get("recall", 1.0)  # of a compressed index, against exact search
         self._offsets = np.load(folder / "offsets.npy", mmap_mode="r")
         with (folder / _PASSAGES).open("rb") as file:
             self._lines = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -51,25 +55,29 @@ class KnowledgeBase:
     def build(
         cls, passages: Iterable[Passage], folder: str | Path, kind: str = "bm25", **options: Any
     ) -> KnowledgeBase:
-        """`options` are those of `SearchSettings`. One already in `folder` is replaced, once the new one is whole."""
-        from factlab.knowledge.indexes import INDEXES
+        """`options` are those of `SearchSettings`. One already in `folder` is replaced, once the new one is whole.
 
-        settings, folder = SearchSettings.model_validate({"kind": kind, **options}), Path(folder).expanduser()
+        An interrupted build keeps the shards that it has indexed, and the next one reuses those that are unchanged.
+        """
+        settings, folder = SearchSettings.model_validate({"kind": kind, **options}), Path(folder).expanduser().resolve()
         if folder.exists() and any(folder.iterdir()) and not (folder / _MANIFEST).exists():
             raise FileExistsError(f"{folder} holds other files; give the knowledge base a folder of its own")
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
-            draft = Path(scratch)
-            (draft / "index").mkdir()
+        draft = folder.with_name(f".{folder.name}.partial")
+        with FileLock(folder.with_name(f".{folder.name}.lock")):
+            shutil.rmtree(draft / "index", ignore_errors=True)
+            (draft / "index").mkdir(parents=True)
             parts = progress("indexing", split_passages(passages, settings.max_words), unit=" passages")
-            INDEXES[kind].write(_saving(parts, draft), draft / "index", settings)
-            manifest = {"format": FORMAT, "settings": settings, "passages": file_hash(draft / _PASSAGES)}
+            shards = list(_shards(_saving(parts, draft), draft, settings))
+            measured = _module(settings).merge(shards, draft / "index", settings)
+            manifest = {"format": FORMAT, "settings": settings, "passages": file_hash(draft / _PASSAGES), **measured}
             write_json(draft / _MANIFEST, manifest)
             write_json(folder / _MANIFEST, {**manifest, "passages": None})  # so a half-made swap does not open
             shutil.rmtree(folder / "index", ignore_errors=True)
             for name in ("index", "offsets.npy", _PASSAGES, _MANIFEST):
                 (draft / name).replace(folder / name)
-        return cls(folder)
+            shutil.rmtree(draft)
+            return cls(folder)
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
@@ -84,16 +92,40 @@ class KnowledgeBase:
             raise ValueError(f"k must be at least 1, not {k}")
         queries = listed(queries, "queries")
         distinct = list(dict.fromkeys(queries))
-        found = dict(zip(distinct, self._index.search(distinct, min(k, len(self))) if distinct else [], strict=True))
-        return [[self[number] for number in found[query]] for query in queries]
+        is_boosted = self.settings.kind == "bm25" and self.settings.title_boost > 1
+        hits = self._index.search(distinct, min(max(k, _RESCORED * is_boosted), len(self))) if distinct else []
+        found = {
+            query: [(self[number], score) for number, score in some] for query, some in zip(distinct, hits, strict=True)
+        }
+        if is_boosted:
+            found = {query: self._boosted(query, some)[:k] for query, some in found.items()}
+        return [[passage for passage, _ in found[query]] for query in queries]
+
+    def _boosted(self, query: str, hits: list[tuple[Passage, float]]) -> list[tuple[Passage, float]]:
+        """A wrong name in a claim draws every passage that mentions it. This keeps the subject's own article ahead."""
+        said = f" {' '.join(words(query))} "
+        named = {p.title for p, _ in hits if p.title and f" {' '.join(words(plain_title(p.title)))} " in said}
+        return sorted(hits, key=lambda hit: -hit[1] * (self.settings.title_boost if hit[0].title in named else 1))
 
     @cached_property
-    def _index(self) -> Bm25Index | DenseIndex:
-        from factlab.knowledge.indexes import INDEXES
-
+    def _index(self) -> Any:
         if digest(read_json(self.folder / _MANIFEST)) != self.identity:
             raise ValueError(f"{self.folder} has been rebuilt since it was opened; open it again")
-        return INDEXES[self.settings.kind](self.folder / "index", self.settings)
+        return _module(self.settings).Index(self.folder / "index", self.settings)
+
+
+def _module(settings: SearchSettings) -> Any:
+    return import_module(f"factlab.knowledge.{settings.kind}")
+
+
+def _shards(texts: Iterator[str], draft: Path, settings: SearchSettings) -> Iterator[Path]:
+    """Each is named after its texts and its encoding, so a stale one is never met."""
+    while some := list(islice(texts, SHARD)):
+        path = draft / f"shard-{digest(some, settings.kind, settings.encoder, settings.passage_prefix)}.npz"
+        if not path.exists():
+            with replacing(path) as scratch:
+                np.savez(scratch, **_module(settings).shard(some, settings))
+        yield path
 
 
 def _saving(passages: Iterable[Passage], folder: Path) -> Iterator[str]:

@@ -2,14 +2,19 @@
 
 from typing import Literal
 
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from factlab.settings import Settings
+
+Hits = list[tuple[int, float]]  # passages' numbers and scores, best first
 
 
 class SearchSettings(Settings):
     kind: Literal["bm25", "dense"] = "bm25"
     max_words: PositiveInt = 100  # in a passage
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # for dense search, like the two prefixes
+    title_boost: float = Field(default=1, ge=1)  # for BM25: multiplies the score where the query spells the title
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"  # for dense search, like all below
     query_prefix: str = ""
     passage_prefix: str = ""
+    faiss_index: str = "Flat"  # exact; or a recipe for FAISS's index_factory, such as "IVF4096,SQ8"
+    probes: PositiveInt = 64  # of an IVF index's lists, searched for each query

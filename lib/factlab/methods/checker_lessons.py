@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from factlab.data.records import Hop, Passage, show_passages
-from factlab.data.triples import DATE, NAME, RELATIONS, facts_in
+from factlab.data.triples import DATE, NAME, RELATIONS, Relation, facts_in
 from factlab.knowledge.base import KnowledgeBase
 from factlab.knowledge.sentences import split_sentences
 from factlab.profiles.prompts import Prompts
@@ -18,6 +18,15 @@ REPAIRS_PER_SEARCH = 7  # with one lesson in listing claims, they make a set of 
 PASSAGES_READ = 50_000  # of a larger corpus, a sample
 _VALUE = re.compile(rf"{DATE}|\b\d{{2,4}}\b|(?<=[a-z] ){NAME}")
 _LONGEST_SENTENCE = 25  # words
+_FRAMES = (
+    *("The {n} of {s} was {v}.", "{s}'s {n} is {v}.", "{v} is the {n} of {s}.", "{v} was {s}'s {n}."),
+    *("As for {s}, the {n} is {v}.", "{s} has {v} as {n}.", "Sources give {v} as the {n} of {s}."),
+    *("The {n} that goes with {s} is {v}.", "When it comes to {s}, {v} is listed as the {n}."),
+)
+_ASIDES = (
+    *("I recall that {}.", "We know that {}.", "First, {}.", "Records show that {}.", "If I am right, {}."),
+    *("It is well known that {}.", "{as is}, I believe.", "{as is}, as far as I know.", "So {}, which settles it."),
+)
 _FILLERS = ("Let me think about this.", "I need to find that out first.", "Now I can compare the two.", "That is all.")
 
 
@@ -49,17 +58,18 @@ class CheckerLessons:
     def _set(self, fact: Hop | None, source: Passage) -> Iterator[Example]:
         query = self._restated(fact, [])[0] if fact else source.text
         found = [passage for passage in self.kb.search([query], 8)[0] if passage.title not in self.held_out]
-        shown = found[: self.rng.choice([2, 3, 3, 4])] or [source]
+        shown = found[: self.rng.choice([2, 3, 3])] or [source]
         if source not in shown:
             shown[self.rng.randrange(len(shown))] = source
         nearby = [value for passage in shown for value in _VALUE.findall(passage.text)]
         facts = [each for passage in shown for each in facts_in(passage)]
         chosen = [fact, fact, *self.rng.sample(facts, len(facts)), *facts] if fact else []
-        pairs = [self._restated(each, nearby) for each in chosen[: REPAIRS_PER_SEARCH - 2]]
-        pairs.append(self._unsupported(shown))
+        pairs = [self._restated(each, nearby) for each in chosen[: REPAIRS_PER_SEARCH - self.rng.choice([1, 2])]]
+        if self.rng.random() < 0.6:
+            pairs.append(self._unsupported(shown))
         while len(pairs) < REPAIRS_PER_SEARCH:
             pairs.append(self._copied(self.rng.choice(shown), nearby))
-        texts = [(wrong if self.rng.random() < 0.6 else right, right) for wrong, right in pairs]
+        texts = [(wrong if self.rng.random() < 0.65 else right, right) for wrong, right in pairs]
         if self.rng.random() < 0.4:  # several paragraphs at once, as the post-reasoning check gives them
             before, after = zip(*self.rng.sample(texts[1:], 2), strict=True)
             texts[-1] = "\n\n".join(before), "\n\n".join(after)
@@ -70,7 +80,7 @@ class CheckerLessons:
     def _restated(self, fact: Hop, nearby: list[str]) -> tuple[str, str]:
         """A fact in other words than its passage's: with a wrong value, and with the right one."""
         subject, relation, value = fact
-        wording = self.rng.choice(RELATIONS[relation].wordings()[:-1])
+        wording = self._wording(RELATIONS[relation])
         wrong = self._other(value, self.rng.choice(self.facts.get(relation) or [(fact, None)])[0][2], nearby)
         if _kind(value) == _kind(wrong) == "date" and self.rng.random() < 0.3:
             wording = wording.replace(" on {v}", " in {v}").replace("On {v}", "In {v}")
@@ -78,6 +88,15 @@ class CheckerLessons:
         elif _kind(value) == "date" and self.rng.random() < 0.3:
             value, wrong = _other_format(value), _other_format(wrong)
         return wording.format(s=subject, v=wrong), wording.format(s=subject, v=value)
+
+    def _wording(self, relation: Relation) -> str:
+        """One of thousands. With only a few, a model learns to leave alone whatever is worded otherwise."""
+        framed = self.rng.choice(_FRAMES).replace("{n}", self.rng.choice(relation.nouns.split("|")))
+        wording = framed if self.rng.random() < 0.35 else self.rng.choice(relation.wordings()[:-1])
+        if self.rng.random() < 0.35:
+            lowered = wording[0].lower() + wording[1:]
+            wording = self.rng.choice(_ASIDES).replace("{}", lowered[:-1]).replace("{as is}", wording[:-1])
+        return wording
 
     def _copied(self, passage: Passage, nearby: list[str]) -> tuple[str, str]:
         """The start of one of the passage's own sentences, whatever it is about."""

@@ -17,7 +17,7 @@ from factlab.settings import Messages
 
 Task = Literal["recognition", "correction"]
 UNITS = 3  # checked for each question
-GRID = tuple(product((0.1, 0.5, 0.9), repeat=2))  # the paper's temperatures and values of top_p
+GRID = tuple(product((0.1, 0.5, 0.9), (0.1, 0.5, 0.9)))  # the paper's temperatures and values of top_p
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def llm_ranker(annotator: LlmRanker) -> Ranker:
 
 
 def judges_ranker(judges: Judges) -> Ranker:
-    """With no annotator: lists by how well they match the extractor's, and corrections by the verifier, then by size."""
+    """With no annotator: lists by their match with the extractor's, and corrections by the verifier."""
 
     async def rank(candidates: Candidates) -> tuple[int, int] | None:
         score = _listing_scores if candidates.task == "recognition" else _correction_scores

@@ -8,7 +8,7 @@ from factlab.methods.reward import Reward, Terms
 
 
 class CombinedReward(Reward):
-    """The training set has a `task` column, which names a row's reward. Advantages are by group, so scales never mix."""
+    """A row's `task` column names its reward. Advantages are by group, so the rewards' scales never mix."""
 
     def __init__(self, rewards: dict[str, Reward], recrit: ReCritReward, questioned: Collection[str]) -> None:
         """`questioned` has the last message of each prompt that gets pushback."""

@@ -56,6 +56,7 @@ class KnowRLExperiment(Settings):
 
 
 class ReCritExperiment(Settings):
+    model: Checkpoint | None = None  # by default, the profile's
     questions: PositiveInt  # in each test, at most
     samples: PositiveInt = 1  # dialogues for each
     every_attitude: bool = True  # also tests with opposing and supportive feedback, and greedily
@@ -82,6 +83,7 @@ class OwnFiles(Settings):
 
 
 class KLCFExperiment(Settings):
+    model: Checkpoint | None = None  # by default, the profile's
     train_queries: PositiveInt  # at most, like the next
     test_queries: PositiveInt
     test_samples: PositiveInt = 1  # for each query
@@ -121,8 +123,13 @@ class Profile(Settings):
 
     @model_validator(mode="after")
     def _has_data_and_a_model(self) -> Self:
-        if (self.world is None) == (self.benchmarks is None) and not (self.world and self.model):
+        reads_only_the_world = self.model and self.model.name.startswith("base-model-")  # as in notebook 11
+        if (self.world is None) == (self.benchmarks is None) and not (self.world and reads_only_the_world):
             raise ValueError("a profile takes its data from either world or benchmarks; for your own, extend small")
+        if (self.own.questions is None) != (self.own.corpus is None):
+            raise ValueError("own needs both questions and corpus")
+        if self.own.questions and self.world:
+            raise ValueError("the world's model reads only the world; for your own files, use the profile small")
         if self.world is None and self.model is None:
             raise ValueError("a profile without a world needs a model")
         if self.world is None and any(settings.kind == "exact" for _, settings in self.judges):

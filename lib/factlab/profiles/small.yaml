@@ -9,6 +9,7 @@ benchmarks:
 
 search:
   max_words: 60
+  title_boost: 2
 
 judges:
   extractor: {kind: local}

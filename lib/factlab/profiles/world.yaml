@@ -3,6 +3,8 @@
 world:
   seed: 1
 
+launch: {side_by_side: 4}
+
 judges:
   extractor: {kind: exact}
   verifier: {kind: exact}
@@ -15,6 +17,7 @@ checkrlm:
     answer_tokens: 8
     checking: {max_tokens: 48}
   preference_questions: 1000
+  grid: [[0.5, 1], [1, 1], [1, 1], [1.5, 1], [1.5, 1], [1.5, 1]]  # on the paper's grid, its samples are nearly all alike
   dpo: {steps: 60, batch: 16, learning_rate: 5.0e-5, beta: 0.1}
 
 klcf:
@@ -40,9 +43,9 @@ recrit:
   questions: 516
   samples: 4
   timed_batches: 16
-  reward: {longest_turn: 24}
-  training: {steps: 150, learning_rate: 2.0e-4, kl: 0.04, questions: 16, max_tokens: 24}
-  sft: {steps: 150, batch: 16, learning_rate: 1.0e-4}
+  reward: {longest_turn: 24, turn_weights: [0.25, 1]}
+  training: {steps: 250, learning_rate: 2.0e-4, kl: 0.15, questions: 16, max_tokens: 24}
+  sft: {steps: 250, batch: 16, learning_rate: 1.0e-4}
 
 combined:
   shares: {knowrl: 4, klcf: 1, recrit: 1}

@@ -45,19 +45,22 @@ def rate_interval(hits: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
 
 def contrast(columns: list[ArrayLike], groups: ArrayLike | None, combine: Callable[..., np.ndarray]) -> Estimate:
     """A function of several columns' means. One resample serves every column, so a difference is paired."""
-    values = pd.DataFrame(np.column_stack([np.asarray(column, dtype=float) for column in columns]))
-    if not values.count().all():
+    values = np.column_stack([np.asarray(column, dtype=float) for column in columns])
+    present = ~np.isnan(values)
+    if not present.any(axis=0).all():
         return MISSING
-    grouped = values.groupby(np.arange(len(values)) if groups is None else np.asarray(groups))
-    sums, counts = grouped.sum().to_numpy(), grouped.count().to_numpy(float)
+    members, names = pd.factorize(np.arange(len(values)) if groups is None else np.asarray(groups), sort=True)
+    totals = np.column_stack([np.bincount(members, column) for column in (*np.nan_to_num(values).T, *present.T)])
+    chunks = np.array_split(
+        _resamples(len(names)), min(1 + len(names) // 50, 100)
+    )  # small enough for the processor's cache
+    sums, counts = np.hsplit(np.vstack([totals.sum(0), *(chunk @ totals for chunk in chunks)]), 2)
     with np.errstate(invalid="ignore", divide="ignore"):
-        chunks = (chunk.astype(float) for chunk in np.split(_resamples(len(sums)), 20))
-        means = np.concatenate([weights @ sums / (weights @ counts) for weights in chunks])
-        value, resampled = combine(*sums.sum(0) / counts.sum(0)), combine(*means.T)
-    return _percentiles(value, resampled, int(values.notna().any(axis=1).sum()))
+        results = combine(*(sums / counts).T)
+    return _percentiles(results[0], results[1:], int(present.any(axis=1).sum()))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _resamples(groups: int) -> np.ndarray:
     """How many times each resample draws each group."""
     rng = np.random.default_rng(0)

@@ -1,18 +1,22 @@
 """The papers' claims, each with a rule that was fixed before its published seeds ran, and their verdicts."""
 
+import re
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 
-from factlab.report.intervals import MISSING, Estimate
-from factlab.report.summary import compare
+from factlab.report.intervals import MISSING, Estimate, contrast
+from factlab.report.summary import clusters
 
 SAME_WITHIN = 0.03
 COLUMNS = ["claim", "profile", "verdict", "effect", "low", "high", "note"]
 _WORST_FIRST = ["contradicted", "unresolved", "reproduced"]
+_TEST = re.compile(r"(?:(\w+)\.)?(\w+): (.+) ([>=]) (.+)")
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,11 @@ class Outcome:
     effect: Estimate
 
 
+class _CannotTest(Exception):
+    pass
+
+
+@cache
 def rules() -> dict[str, dict[str, Any]]:
     return yaml.safe_load(files("factlab.report").joinpath("claims.yaml").read_bytes())
 
@@ -40,30 +49,65 @@ def ledger(tables: dict[str, pd.DataFrame], profile: str) -> pd.DataFrame:
     """A claim stands only if each of its tests does. The effect shown is that of the test that does worst."""
     rows = []
     for name, rule in rules().items():
-        outcomes = _outcomes(tables.get(rule["table"]), rule)
-        if isinstance(outcomes, str):
-            worst, note = Outcome("not_tested", "", MISSING), outcomes
-        else:
-            worst = min(outcomes, key=lambda each: (_WORST_FIRST.index(each.verdict), each.effect.low))
+        try:
+            outcomes = [outcome for test in rule.get("tests", ()) for outcome in _outcomes(tables, rule, test)]
+            worst = min(outcomes, key=lambda each: (_WORST_FIRST.index(each.verdict), each.effect.low), default=None)
             held = sum(each.verdict == "reproduced" for each in outcomes)
-            note = f"{held} of {len(outcomes)} tests hold; shown: {worst.test}. {rule.get('limit', '')}".strip()
-        rows.append([name, profile, worst.verdict, *worst.effect[:3], note])
+            note = (
+                f"{held} of {len(outcomes)} tests hold; shown: {worst.test}. {rule.get('limit', '')}" if worst else ""
+            )
+        except _CannotTest as reason:
+            worst, note = None, str(reason)
+        shown = worst or Outcome("not_tested", "", MISSING)
+        rows.append(
+            [name, profile, shown.verdict, *shown.effect[:3], (note if worst else rule.get("needs", note)).strip()]
+        )
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _outcomes(scores: pd.DataFrame | None, rule: dict[str, Any]) -> list[Outcome] | str:
-    """Or the reason why the claim cannot be tested."""
-    if scores is None or scores.empty:
-        return "Its notebook has not run."
-    tests = [test.split() for test in rule["tests"]]
-    if absent := {method for _, left, _, right in tests for method in (left, right)} - set(scores["method"]):
-        return f"Needs a full run, for {', '.join(sorted(absent))}."
+def _outcomes(tables: dict[str, pd.DataFrame], rule: dict[str, Any], test: str) -> list[Outcome]:
+    parts = _TEST.fullmatch(test)
+    assert parts, test
+    table, name, left, sign, right = parts.groups()
+    if (scores := tables.get(table or rule["table"])) is None or scores.empty:
+        raise _CannotTest("Needs its notebook to have run, and perhaps in full.")
+    terms = [
+        (term, side * (-1 if at else 1))
+        for side, sum_ in ((1, left), (-1, right))
+        for at, term in enumerate(sum_.split(" - "))
+        if term != "0"
+    ]
+    if absent := {term.partition("@")[0] for term, _ in terms} - set(scores["method"]):
+        raise _CannotTest(f"Needs a full run, for {', '.join(sorted(absent))}.")
+    if not (metric := next((column for column in scores if column.partition("@")[0] == name), None)):
+        raise _CannotTest(f"Needs a run that has a case of {name}.")
+    datasets = [name for name in scores["dataset"].unique() if not name.endswith("-greedy")]
     outcomes = []
-    for dataset in scores["dataset"].unique()[: None if rule.get("every_set") else 1]:
-        for name, left, sign, right in tests:
-            metric = next(column for column in scores if column.partition("@")[0] == name.rstrip(":"))
-            effect = compare(scores[scores["dataset"] == dataset], left, right, metric)
-            outcomes.append(
-                Outcome(verdict(effect, sign == "="), f"{metric} of {left} minus {right} on {dataset}", effect)
-            )
+    for dataset in datasets[: None if rule.get("every_set") else 1]:
+        effect = _effect(scores, terms, metric, dataset)
+        where = "" if all("@" in term for term, _ in terms) else f" on {dataset}"
+        outcomes.append(Outcome(verdict(effect, sign == "="), f"{metric} of {left} against {right}{where}", effect))
     return outcomes
+
+
+def _effect(scores: pd.DataFrame, terms: list[tuple[str, int]], metric: str, dataset: str) -> Estimate:
+    """A signed sum of means, over the seeds that every term has. One resample of entities serves them all."""
+    columns = []
+    for term, _ in terms:
+        method, _, ending = term.partition("@")
+        own = (
+            next((name for name in scores["dataset"].unique() if re.search(f"({ending})$", name)), None)
+            if ending
+            else dataset
+        )
+        rows = scores[(scores["method"] == method) & (scores["dataset"] == own)]
+        if rows.empty:
+            raise _CannotTest(f"Needs a full run, with a test set named like {ending or dataset}.")
+        columns.append(rows)
+    seeds = set.intersection(*(set(rows["seed"]) for rows in columns))
+    keys = ["dataset", "seed", "id", "group"]
+    wide = pd.concat([rows[rows["seed"].isin(seeds)].set_index(keys)[metric] for rows in columns], axis=1)
+    signs = np.array([sign for _, sign in terms])
+    return contrast(
+        list(wide.to_numpy(float).T), clusters(wide.index.to_frame()), lambda *means: signs @ np.array(means)
+    )

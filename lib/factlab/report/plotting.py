@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from factlab.report.intervals import wilson
+from factlab.report.summary import summarise
 
 STYLE: Any = {
     "text.parse_math": False,  # a dollar sign in a user's file name is text
@@ -19,14 +20,24 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.titlesize": 10,
     "font.size": 9,
+    "pdf.fonttype": 42,
     "legend.frameon": False,
 }
 _COLOURS = {
     **dict.fromkeys(["base", "direct", "untrained", "plain_base", "sft"], "#8c8c8c"),
     **dict.fromkeys(["klcf", "trained", "plain_klcf", "sft_klcf"], "#009e73"),
     **{"checkrlm": "#0072b2", "knowrl": "#d55e00", "rag": "#e69f00", "post_check": "#56b4e9"},
+    **{"recrit": "#cc3399", "final_answer_matched": "#a6761d", "recrit_2options": "#56b4e9", "truthrl": "#1f78b4"},
+    **{"combined": "#332288", "combined_checked": "#8f84d6", "start": "#0072b2", "self_rag_imitation": "#999933"},
+    **{"react": "#117733", "flare": "#cc6677", "rat": "#882255", "search_o1": "#44aa99"},
     **{"refusal_penalised": "#7b3294", "no_fact_term": "#e6ab02"},
     **{"checklist_only": "#1f78b4", "truth_only": "#cc79a7", "grpo_factscore": "#a6761d", "factscore": "#a6761d"},
+}
+HEALTH = {
+    "length": "tokens in a reply",
+    "cut_off": "share cut off",
+    "tied": "share of groups tied",
+    "kl": "KL to the start",
 }
 
 
@@ -79,6 +90,14 @@ def bars(axes: Axes, estimates: pd.DataFrame, by_seed: pd.Series | None = None) 
     if by_seed is not None and by_seed.index.get_level_values("seed").nunique() > 1:
         axes.plot(by_seed.to_numpy(), by_seed.index.get_level_values("method"), "o", color="k", mfc="w", ms=3, mew=0.6)
     axes.yaxis.set_inverted(True)
+
+
+def metric_bars(axes: Axes, scores: pd.DataFrame, metric: str) -> None:
+    bars(axes, summarise(scores, ["method"], [metric]), scores.groupby(["method", "seed"])[metric].mean())
+
+
+def first_set(scores: pd.DataFrame) -> pd.DataFrame:
+    return scores[scores["dataset"] == scores["dataset"].iloc[0]]
 
 
 def reliability(axes: Axes, probability: pd.Series, true: pd.Series, label: str, tint: str, bins: int = 8) -> None:

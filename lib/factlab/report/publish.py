@@ -5,8 +5,9 @@ from pathlib import Path
 
 import nbformat
 
-from factlab.report.figures import FIGURES
+from factlab.report.export import write_for_papers
 from factlab.report.report import Report, write_tables
+from factlab.report.reported import reported, reported_rows
 from factlab.report.results import MANIFEST, Results
 
 
@@ -19,8 +20,10 @@ def redraw(checkout: Path) -> None:
     reports = [Report(Results.open(folder), checkout / "figures" / folder.name) for folder in folders]
     write_tables(reports, published)
     for report in reports:
-        for name in FIGURES:
-            report.figure(name)
+        report.export()
+    for (paper, table), _ in reported_rows().groupby(["paper", "table"]):
+        stem = checkout / "figures" / "published" / f"{paper} {table}".lower().replace(" ", "_")
+        write_for_papers(reported(paper, table), f"As published in {paper}, {table}. Not measured by factlab.", stem)
 
 
 def publish(run: Path, checkout: Path) -> None:

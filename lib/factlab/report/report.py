@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from factlab.paths import home
+from factlab.paths import bundled
 from factlab.report.agreement import agreement_table
+from factlab.report.export import write_csv, write_for_papers
 from factlab.report.figures import FIGURES
 from factlab.report.intervals import Estimate
 from factlab.report.ledger import ledger, rules
@@ -22,8 +23,21 @@ HEADLINE_METRICS = {
     "checkrlm": ["em", "f1"],
     "klcf": ["precision", "supported", "responded"],
     "knowrl": ["correct", "incorrect", "refusal", "refusal_known", "refusal_unknown"],
+    "recrit": ["initial", "critic", "correction", "sycophancy"],
+    "all": ["correct", "incorrect", "precision", "supported", "critic", "sycophancy", "correction", "em"],
 }
-_HEADLINE_METHODS = ["base", "direct", "rag", "post_check", *HEADLINE_METRICS]
+_HEADLINE_METHODS = ["base", "direct", "rag", "post_check", "combined", "combined_checked", *HEADLINE_METRICS]
+# The tables that go into the summary: their paper, and how a method is named there.
+_SUMMARISED = {paper: (paper, "{}") for paper in HEADLINE_METRICS} | {
+    **dict.fromkeys(["checkrlm_hops", "checkrlm_times"], ("checkrlm", "{}")),
+    **dict.fromkeys(["recrit_groups", "recrit_times"], ("recrit", "{}")),
+    "checker_repairs": ("checkrlm", "checker_{}"),
+    "reward_times": ("klcf", "{}"),
+    "knowrl_skills": ("knowrl", "{}"),
+    "knowrl_steps": ("knowrl", "knowrl after {}"),
+    "judge_errors": ("all", "judge errors: {}"),
+    "training_costs": ("all", "{}"),
+}
 
 
 class Report:
@@ -34,13 +48,15 @@ class Report:
     @cached_property
     def summary(self) -> pd.DataFrame:
         parts = [
-            summarise(self.tables[paper]).assign(paper=paper) for paper in HEADLINE_METRICS if paper in self.tables
+            summarise(self.tables[name]).assign(
+                paper=paper, method=lambda rows, form=form: rows["method"].map(form.format)
+            )
+            for name, (paper, form) in _SUMMARISED.items()
+            if name in self.tables
         ]
         if "truthfulness" in self.tables:
             found = truthfulness_summary(self.tables["truthfulness"], ["model", "method"])
             parts.append(found.assign(paper="klcf", method="truthfulness_" + found["method"], dataset="unseen-claims"))
-        if "reward_times" in self.tables:
-            parts.append(summarise(self.tables["reward_times"]).assign(paper="klcf"))
         if not parts:
             return pd.DataFrame(columns=SUMMARY_COLUMNS)
         return pd.concat(parts).assign(profile=self.results.profile)[SUMMARY_COLUMNS]
@@ -63,11 +79,11 @@ class Report:
     def verdicts(self, prefix: str = "") -> pd.DataFrame:
         """For reading: the claims whose names begin with `prefix`, each with what it says."""
         rows = self.claims[self.claims["claim"].str.startswith(prefix)].set_index("claim")
-        says = [rule["says"] for name, rule in rules().items() if name in rows.index]
+        stated = pd.DataFrame([rules()[name] for name in rows.index], rows.index)[["says", "published"]]
         effects = [
             _shown(value, low, high, signed=True) for value, low, high in rows[["effect", "low", "high"]].to_numpy()
         ]
-        return pd.DataFrame({"says": says, "verdict": rows["verdict"], "effect": effects, "note": rows["note"]})
+        return stated.assign(verdict=rows["verdict"], ours=effects, note=rows["note"])
 
     def table(
         self,
@@ -109,6 +125,12 @@ class Report:
                     rows[dataset, label, str(seed)] = {key: _shown(*each[:3], signed) for key, each in found.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["dataset", "comparison", "seed"])
 
+    def across_tasks(self, method: str, other: str, metrics: Sequence[str]) -> pd.DataFrame:
+        """For reading: one row of differences from the head-to-head table."""
+        scores = self.tables["all"]
+        found = {metric: compare(scores.dropna(subset=metric), method, other, metric) for metric in metrics}
+        return pd.DataFrame({key: _shown(*each[:3], True) for key, each in found.items()}, [f"{method} minus {other}"])
+
     def only(self, **values: object) -> "Report":
         """The same report, of the rows that have these values, such as `seed=1`."""
         narrowed = Report(self.results, self.figures)
@@ -120,19 +142,38 @@ class Report:
 
     def headline(self, paper: str) -> pd.DataFrame:
         scores = self.tables[paper]
-        return self.table(paper, methods=scores["method"][scores["method"].isin(_HEADLINE_METHODS)].unique().tolist())
+        methods = scores["method"][scores["method"].isin(_HEADLINE_METHODS)].unique().tolist()
+        if paper == "all":  # whose tasks have no metric in common
+            return self.table(paper, methods=methods, by=["method"]).drop(columns="n")
+        return self.table(paper, methods=methods)
 
     def figure(self, name: str) -> Picture | None:
-        """Draw and save it. None if these results have nothing for it."""
-        table, draw = FIGURES[name]
+        """Draw it, and save it as PNG and PDF. None if these results have nothing for it."""
+        draw, *names = FIGURES[name]
+        tables = [self.claims if each == "claims" else self.tables.get(each) for each in names]
         path = self.figures / f"{name}.png"
         with styled():
-            if table not in self.tables or self.tables[table].empty or not (axes := draw(self.tables[table])):
-                path.unlink(missing_ok=True)
-                return None
-            with replacing(path) as draft:
-                axes[0].figure.savefig(draft, dpi=110, metadata={"Software": None})  # type: ignore[union-attr]
-        return Picture(path)
+            axes = [] if tables[0] is None or tables[0].empty else draw(*tables)
+            for target, metadata in {
+                path: {"Software": None},
+                path.with_suffix(".pdf"): {"CreationDate": None},
+            }.items():
+                if not axes:
+                    target.unlink(missing_ok=True)
+                    continue
+                with replacing(target) as draft:
+                    axes[0].figure.savefig(draft, dpi=110, metadata=metadata)  # type: ignore[union-attr]
+                axes[0].figure.set_layout_engine("none")  # type: ignore[union-attr]
+        return Picture(path) if axes else None
+
+    def export(self) -> None:
+        """Every figure, and the main tables as Markdown and LaTeX."""
+        for name in FIGURES:
+            self.figure(name)
+        about = f"Measured by factlab, profile {self.results.profile}. Brackets are 95% intervals."
+        for name in HEADLINE_METRICS.keys() & self.tables:
+            write_for_papers(self.table(name), about, self.figures / "tables" / name)
+        write_for_papers(self.verdicts(), about, self.figures / "tables" / "claims")
 
 
 def _cells(estimates: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -161,19 +202,4 @@ def write_tables(reports: Sequence[Report], folder: Path) -> None:
 
 def published(profile: str, figures: Path) -> Report:
     """The results that come with the checkout. Their figures are drawn in `figures`."""
-    return Report(Results.open(home() / "data" / "results" / profile), figures)
-
-
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """A name that a spreadsheet would run as a formula gets a leading apostrophe."""
-    safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell)
-    with replacing(path) as draft:
-        safe.to_csv(draft, index=False, float_format="%.6g")
-
-
-def reported(paper: str, table: str, **where: str | Sequence[str]) -> pd.DataFrame:
-    """The paper's own numbers, in its own units. They never share a table with ours."""
-    rows = pd.read_csv(home() / "data" / "reported.csv")
-    for column, wanted in {"paper": paper, "table": table, **where}.items():
-        rows = rows[rows[column].isin([wanted] if isinstance(wanted, str) else wanted)]
-    return rows.pivot_table("value", ["backbone", "method"], ["dataset", "metric"], sort=False)
+    return Report(Results.open(bundled() / "data" / "results" / profile), figures)

@@ -8,7 +8,7 @@ import pandas as pd
 from factlab.report.intervals import Estimate, auroc, contrast, mean_interval, rate_interval
 
 KEYS = ["model", "method", "dataset"]
-_NOT_METRICS = {*KEYS, "seed", "id", "group", "exposure"}
+_NOT_METRICS = {*KEYS, "seed", "id", "group", "exposure", "step", "hop", "fate", "check"}
 
 
 def clusters(rows: pd.DataFrame) -> np.ndarray:
@@ -16,19 +16,20 @@ def clusters(rows: pd.DataFrame) -> np.ndarray:
     return pd.factorize(rows["group"], sort=True)[0]
 
 
-def estimate(rows: pd.DataFrame, metric: str) -> Estimate:
+def estimate(rows: pd.DataFrame, metric: str, members: np.ndarray | None = None) -> Estimate:
     values = rows[metric].to_numpy(float)
     is_rate = np.isin(values[~np.isnan(values)], (0, 1)).all()
-    return (rate_interval if is_rate else mean_interval)(values, clusters(rows))
+    return (rate_interval if is_rate else mean_interval)(values, clusters(rows) if members is None else members)
 
 
 def summarise(scores: pd.DataFrame, by: list[str] = KEYS, metrics: list[str] | None = None) -> pd.DataFrame:
     """A row for each metric of each group. A metric that no item has is left out."""
     rows = [
-        {**dict(zip(by, key, strict=True)), "metric": metric, **found._asdict(), "seeds": group["seed"].nunique()}
+        {**dict(zip(by, key, strict=True)), "metric": metric, **found._asdict(), "seeds": seeds}
         for key, group in scores.groupby(by, sort=False)
+        for members, seeds in [(clusters(group), group["seed"].nunique())]
         for metric in metrics or [column for column in scores if column not in _NOT_METRICS]
-        if metric in scores and (found := estimate(group, metric)).n
+        if metric in scores and (found := estimate(group, metric, members)).n
     ]
     return pd.DataFrame(rows, columns=[*by, "metric", *Estimate._fields, "seeds"])
 

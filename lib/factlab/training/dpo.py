@@ -23,7 +23,7 @@ def dpo_config(settings: DpoSettings, seed: int, folder: Path, parameters: int =
 def train_dpo(
     start: Checkpoint, pairs: list[tuple[Messages, str, str]], settings: DpoSettings, seed: int, folder: Path
 ) -> None:
-    """Each pair is a prompt, the chosen reply and the rejected one. A pair too long for the model is dropped, not cut."""
+    """Each pair is a prompt, the chosen reply and the rejected one. One that is too long is dropped, not cut."""
     disable_progress_bars()
     tokenizer, model = start.tokenizer(), trainable(start, settings, seed)
     window = settings.trl.get("max_length") or model.config.get_text_config().max_position_embeddings

@@ -8,6 +8,7 @@ from typing import Any
 from peft import LoraConfig, get_peft_model
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
+from factlab.engines.adapters import streamline
 from factlab.engines.models import Checkpoint
 from factlab.hardware import device, has_bf16
 from factlab.progress import progress
@@ -67,6 +68,8 @@ def prepare(trainer: Any) -> Any:
     trainer.remove_callback(PrinterCallback)
     for model in filter(None, [trainer.model, getattr(trainer, "ref_model", None)]):
         share_prefixes(model)
+    if not trainer.is_fsdp_enabled:  # which gathers weights only when their own module is called
+        streamline(trainer.model)
     return trainer
 
 

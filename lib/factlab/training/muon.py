@@ -15,15 +15,16 @@ class Muon(torch.optim.Optimizer):
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
-        groups = [{"params": alike, "velocity": 0.0} for alike in by_shape.values()]
+        groups = [{"params": alike} for alike in by_shape.values()]
         super().__init__(groups, {"lr": lr, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self) -> None:
         for group in self.param_groups:
             gradient = torch.stack([matrix.grad for matrix in group["params"]])
-            group["velocity"] = 0.95 * group["velocity"] + gradient
-            updates = orthogonalise(gradient + 0.95 * group["velocity"])
+            state = self.state[group["params"][0]]  # of the whole group
+            state["velocity"] = 0.95 * state.get("velocity", 0.0) + gradient
+            updates = orthogonalise(gradient + 0.95 * state["velocity"])
             for matrix, update in zip(group["params"], updates, strict=True):
                 matrix.mul_(1 - group["lr"] * group["weight_decay"])
                 matrix.sub_(update, alpha=group["lr"] * 0.2 * max(matrix.shape) ** 0.5)

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, replace
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
+from trl.trainer import utils
 
 from factlab.engines.batch import has_plain_attention
 
 IGNORED = -100
-WORTHWHILE = 0.9  # the tree is used if it has at most this share of the padded batch's tokens
+CPU_TILE = 512  # of the vocabulary, scored at once. TRL's own is sized for a GPU, and falls out of a CPU's cache
+WORTHWHILE = 0.9  # on a GPU the tree is used if it has at most this share of the padded batch's tokens
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,8 @@ def _scores(plain: Any, decoder: Any, tree: Tree, labels: torch.Tensor) -> Any:
     def only_scored(module: Any, inputs: Any, output: Any) -> None:
         output.last_hidden_state = output.last_hidden_state.flatten(0, 1).index_select(0, pairs // span)[None]
 
-    with decoder.register_forward_hook(only_scored):
+    tile = CPU_TILE if labels.is_cpu else utils._CHUNKED_LOGPROB_CHUNK_SIZE
+    with decoder.register_forward_hook(only_scored), patch.object(utils, "_CHUNKED_LOGPROB_CHUNK_SIZE", tile):
         output = plain(
             input_ids=tokens,
             attention_mask=torch.where(visible, 0.0, -torch.inf),

@@ -1,5 +1,8 @@
 """Training the world's base model from nothing."""
 
+import json
+import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +10,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from transformers import LlamaConfig, LlamaForCausalLM
 from transformers.utils.logging import disable_progress_bar
 
@@ -14,6 +19,8 @@ from factlab.data.world.lessons import Lesson
 from factlab.data.world.tokenizer import ASSISTANT
 from factlab.hardware import device, fast_dtype, has_bf16
 from factlab.progress import progress
+from factlab.store import replacing
+from factlab.training import snapshots
 from factlab.training.muon import Muon
 from factlab.training.settings import PretrainSettings
 
@@ -38,8 +45,9 @@ def pretrain(lessons: list[Lesson], tokenizer: Any, settings: PretrainSettings, 
         Muon(matrices, settings.learning_rate, weight_decay=0.1),
         torch.optim.AdamW(others, settings.learning_rate, betas=(0.9, 0.95), weight_decay=0, fused=True),
     ]
-    log = []
-    for step, examples in enumerate(progress("pretraining", steps)):
+    snapshot, saved_at = folder / "snapshot.safetensors", time.monotonic()
+    log = _resume(snapshot, model, optimisers) if snapshot.exists() else []
+    for step, examples in enumerate(progress("pretraining", steps[len(log) :]), len(log)):
         scored = sum(int((example.targets != IGNORED).sum()) for example in examples)
         loss = torch.stack([_summed_loss(model, rows) for rows in _pack(examples)]).sum() / scored
         loss.backward()
@@ -50,10 +58,33 @@ def pretrain(lessons: list[Lesson], tokenizer: Any, settings: PretrainSettings, 
             optimiser.step()
             optimiser.zero_grad()
         log.append({"step": step + 1, "tokens": sum(len(e.inputs) for e in examples), "loss": loss.item()})
+        if time.monotonic() - saved_at >= max(snapshots.SECONDS_BETWEEN, 1):
+            _snapshot(snapshot, model, optimisers, log)
+            saved_at = time.monotonic()
     disable_progress_bar()
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    snapshot.unlink(missing_ok=True)
     return log
+
+
+def _snapshot(path: Path, model: Any, optimisers: list[Any], log: list[dict]) -> None:
+    tensors = {f"weights/{name}": weight.detach() for name, weight in model.named_parameters()}
+    for number, optimiser in enumerate(optimisers):
+        tensors |= {f"{number}/{key}": moment for key, moment in snapshots.moments_of(optimiser).items()}
+    with replacing(path) as draft:
+        save_file({name: tensor.clone() for name, tensor in tensors.items()}, draft, {"log": json.dumps(log)})
+
+
+def _resume(path: Path, model: Any, optimisers: list[Any]) -> list[dict]:
+    parts: dict[str, dict[str, torch.Tensor]] = defaultdict(dict)
+    with safe_open(path, "pt") as file:
+        for key, tensor in load_file(path).items():
+            parts[key.partition("/")[0]][key.partition("/")[2]] = tensor
+        model.load_state_dict(parts["weights"], strict=False)  # which lacks the tied head
+        for number, optimiser in enumerate(optimisers):
+            snapshots.restore_moments(optimiser, parts[str(number)])
+        return json.loads(file.metadata()["log"])
 
 
 def _config(tokenizer: Any, settings: PretrainSettings) -> LlamaConfig:

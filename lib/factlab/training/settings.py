@@ -79,7 +79,8 @@ class GrpoSettings(TrainSettings):
 
 
 class Launch(Settings):
-    """Where training runs. It changes no stage's key."""
+    """Where the work runs. It changes no stage's key."""
 
+    side_by_side: PositiveInt = 1  # notebooks that the command line runs at once, if it has the cores
     processes: PositiveInt = 1  # on this machine, one for each GPU, with DDP
     accelerate: str | None = None  # an Accelerate configuration file, for FSDP or several machines

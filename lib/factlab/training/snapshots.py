@@ -14,6 +14,19 @@ from factlab.engines.base import derive_seed
 SECONDS_BETWEEN = 60
 
 
+def moments_of(optimizer: Any) -> dict[str, torch.Tensor]:
+    state = optimizer.state_dict()["state"]
+    return {f"{index}/{name}": tensor for index in state for name, tensor in state[index].items()}
+
+
+def restore_moments(optimizer: Any, tensors: dict[str, torch.Tensor]) -> None:
+    state: dict[int, dict[str, torch.Tensor]] = {}
+    for key, tensor in tensors.items():
+        index, name = key.split("/")
+        state.setdefault(int(index), {})[name] = tensor
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
+
+
 class Snapshots(TrainerCallback):
     def __init__(self, folder: Path, saving: bool = True) -> None:
         self.folder, self.saving, self._saved_at = folder, saving, time.monotonic()
@@ -21,11 +34,7 @@ class Snapshots(TrainerCallback):
 
     def on_train_begin(self, args: Any, state: Any, control: Any, optimizer: Any, lr_scheduler: Any, **_: Any) -> None:
         if self.latest:
-            moments: dict[int, dict[str, torch.Tensor]] = {}
-            for key, tensor in load_file(self.latest / "optimizer.safetensors").items():
-                index, name = key.split("/")
-                moments.setdefault(int(index), {})[name] = tensor
-            optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
+            restore_moments(optimizer, load_file(self.latest / "optimizer.safetensors"))
             lr_scheduler.last_epoch = state.global_step
             for group, schedule in zip(optimizer.param_groups, lr_scheduler.lr_lambdas, strict=True):
                 group["lr"] = args.learning_rate * schedule(state.global_step)
@@ -40,9 +49,7 @@ class Snapshots(TrainerCallback):
             return
         draft = self.folder / "draft"
         model.save_pretrained(draft)
-        moments = optimizer.state_dict()["state"]
-        tensors = {f"{index}/{name}": tensor for index in moments for name, tensor in moments[index].items()}
-        save_file(tensors, draft / "optimizer.safetensors")
+        save_file(moments_of(optimizer), draft / "optimizer.safetensors")
         state.save_to_json(draft / "trainer_state.json")
         previous, self.latest = self.latest, draft.rename(self.folder / f"step-{state.global_step:09}")
         if previous:
