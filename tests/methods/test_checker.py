@@ -12,7 +12,7 @@ from factlab.experiments.checkrlm import hop_fate
 from factlab.judges.llm import LlmRanker, LlmSettings
 from factlab.methods.checker_lessons import CheckerLessons
 from factlab.methods.checker_preferences import Candidates, judges_ranker
-from factlab.methods.checking import edit_size, is_usable
+from factlab.methods.checking import edit_size, is_usable, swaps_within_a_passage
 from factlab.methods.reasoning import Step, Trace
 
 ARTICLES = [
@@ -40,6 +40,12 @@ CLAIM = "Grey Sands was directed by Tom Reyl."
 )
 def test_a_rambling_correction_is_not_used(edit, usable):
     assert is_usable(CLAIM, Completion(edit, [], [], "end", 0, 0)) == usable
+
+
+def test_caution_doubts_only_a_swap_between_two_values_of_one_passage():
+    evidence = ["Ilse Varga was born in Graz, Austria.", "Tom Reyl was born in Bath."]
+    doubts = [swaps_within_a_passage(f"She is from {town}.", "She is from Austria.", evidence) for town in ("Graz", "Bath", "Austria")]
+    assert doubts == [True, False, False]
 
 
 def test_edit_size_counts_words():

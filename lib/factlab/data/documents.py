@@ -19,7 +19,7 @@ def text_file(path: Path, name: str) -> Iterator[tuple[str, Row]]:
     if path.stat().st_size > LARGEST_TEXT_FILE:
         raise ValueError(f"{path} is over {LARGEST_TEXT_FILE >> 20} MB; split it into documents")
     with open_text(path) as file:
-        text = file.read().replace("\r\n", "\n").replace("\r", "\n")
+        text = "".join(f"{line.rstrip()}\n" for line in file)
     opening = _HEADING.match(text)
     assert opening
     title = opening[1] or path.stem.replace("_", " ")

@@ -15,7 +15,7 @@ _OPTION_LETTERS = re.compile(r"[A-Z](?:[ ,;]*[A-Z])*")
 
 def plain_rows(row: Row) -> Iterator[Row]:
     if isinstance(row.get("examples"), list):  # ChemBench
-        yield from (_chembench(row, example, number) for number, example in enumerate(row["examples"]))
+        yield from map(_chembench, row["examples"])
     elif isinstance(row.get("questions"), list):  # IIRC, whose unanswerable questions are left out, as IRCoT does
         yield from (_iirc(row, asked) for asked in row["questions"] if asked["answer"]["type"] != "none")
     elif isinstance(row.get("messages"), list):  # ReCrit's own. The profile's prompt says what format to use
@@ -35,8 +35,9 @@ def plain_rows(row: Row) -> Iterator[Row]:
         yield row
 
 
-def _chembench(row: Row, example: Row, number: int) -> Row:
-    plain = {"id": f"{row.get('uuid')}/{row.get('name')}/{number}", "question": example["input"], "canary": True}
+def _chembench(example: Row) -> Row:
+    """Its own ids repeat, so it is numbered."""
+    plain = {"question": example["input"], "canary": True}
     if not (scores := _decoded(example.get("target_scores"))):
         return plain | {"answers": example["target"]}
     right = [option for option, score in scores.items() if float(score)]

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from factlab.data.records import Hop, Passage, Question
-from factlab.data.triples import RELATIONS, plain_title
+from factlab.data.triples import PEOPLE, RELATIONS, plain_title
 from factlab.data.world.language import Fact
 from factlab.judges.words import words
 
+_ADJECTIVAL = ("country of citizenship", "country of origin")  # whose wordings fit "Indian", and not "India"
 _JOBS = "actor architect composer director footballer journalist lawyer novelist painter physicist politician singer"
 _JOB = re.compile(rf"\),? (?:is|was) an? [^.]*?\b({_JOBS.replace(' ', '|')})\b")
 
@@ -53,6 +54,7 @@ def article_repairs(hops: Sequence[Hop], corpus: Iterable[Passage]) -> list[Repa
         if (title := plain_title(passage.title).casefold()) in subjects:
             articles[title] += f" {passage.text}"
     facts = [hop for hop in dict.fromkeys(hops) if hop[1] in RELATIONS and states(articles[hop[0].casefold()], hop[2])]
+    facts = [fact for fact in facts if fact[1] not in _ADJECTIVAL or re.fullmatch(PEOPLE, fact[2])]
     repairs = []
     for (subject, relation, value), wrong in _with_wrong_values(facts, rng):
         wording = RELATIONS[relation].wordings()[-1]

@@ -13,7 +13,7 @@ DATE = rf"(?:\d\d? {_MONTH} \d{{3,4}}|{_MONTH} \d\d?, \d{{3,4}})"
 _WORD = r"(?:[A-Z]\.|[A-ZÀ-ÞČŠŽŁ][\w'’]+(?:-\w+)?)"
 NAME = rf"(?!{_MONTH}\b){_WORD}(?: (?:(?:of|de|von|van|der|da|di|la|del) )*{_WORD})*(?![\w-])"
 _PERSON = rf"(?={_WORD} (?:of |de |von )?{_WORD}){NAME}"  # a name of two words or more
-_PEOPLE = r"[A-Z][a-z]+(?:an|ish|ch|ese|eek|iss|li|ni|ine|lsh|ai)"
+PEOPLE = r"[A-Z][a-z]+(?:an|ish|ch|ese|eek|iss|li|ni|ine|lsh|ai)"
 _CHILD = r"\b(?:son|daughter|child)\b,? of (?:the )?(?:[a-z]+ ){0,2}"
 
 
@@ -44,7 +44,7 @@ RELATIONS = {
         "|By nationality, {s} is {v}."
         "|In terms of citizenship, {s} counts as {v}.",
         "nationality|citizenship",
-        rf"\d{{4}}[^()]*\),? (?:is|was) an? (?:former |retired )?({_PEOPLE}) ",
+        rf"\d{{4}}[^()]*\),? (?:is|was) an? (?:former |retired )?({PEOPLE}) ",
     ),
     "date of birth": Relation(
         "When was {s} born?",
@@ -90,7 +90,7 @@ RELATIONS = {
         "The origin of {s} is {v}.|{s} is {v}.|{s} is a {v} film.|The film {s} is {v}.|As a production, {s} is {v}."
         "|{s} belongs to {v} cinema.",
         "origin|nationality",
-        rf"\bis an? \d{{4}} ({_PEOPLE}) ",
+        rf"\bis an? \d{{4}} ({PEOPLE}) ",
     ),
     "publication date": Relation(
         "When was {s} released?",

@@ -29,7 +29,8 @@ async def check(attempt: Attempt, unit: str, always_correct: bool = False) -> st
 async def repair(attempt: Attempt, step: Step, by: str = "checker") -> None:
     prompt = attempt.prompts.correct.messages(passages="\n".join(step.evidence), text=step.original)
     edit = await attempt.ask("correction", prompt, by)
-    if is_usable(step.original, edit):
+    doubtful = attempt.settings.cautious and swaps_within_a_passage(step.original, edit.text, step.evidence)
+    if is_usable(step.original, edit) and not doubtful:
         step.accepted = edit.text.strip("\n")
     else:
         attempt.trace.counts["rejections"] += 1
@@ -46,6 +47,12 @@ def is_usable(original: str, edit: Completion) -> bool:
     return (
         not only_adds and not is_another_text and max(len(before), len(after)) - kept <= SPARE_WORDS + len(before) / 2
     )
+
+
+def swaps_within_a_passage(original: str, edited: str, evidence: list[str]) -> bool:
+    """As when a small checker puts a town's country in its place. A made-up value is seldom there by chance."""
+    before, after = set(words(original)), set(words(edited))
+    return bool(before - after) and any(before ^ after <= set(words(passage)) for passage in evidence)
 
 
 def edit_size(original: str, edited: str) -> int:

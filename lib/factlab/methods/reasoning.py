@@ -26,6 +26,7 @@ class CheckRLMSettings(Settings):
     reasoning: Sampling = Sampling(max_tokens=1024)  # its limit covers the whole thinking, in every method
     answer_tokens: PositiveInt = 64
     checking: Sampling = Sampling(max_tokens=1024)
+    cautious: bool = False  # drops an edit if the passage that gives its new words has the old ones too
     summary: bool = False  # the ablation that adds a digest of the passages to each paragraph
     flare_threshold: float = Field(default=0.2, gt=0, le=1)  # FLARE searches if a token is less likely than this
 

@@ -28,6 +28,7 @@ checkrlm:
   also: [checkrlm_dpo]
   loop:
     max_checks: 4
+    cautious: true
     evidence_words: 200
     reasoning: {max_tokens: 96}
     answer_tokens: 24

@@ -37,7 +37,7 @@ knowrl:
   decoding: {max_tokens: 24}
   training: {steps: 400, learning_rate: 2.0e-4, kl: 0.1, questions: 16, max_tokens: 16, keep_every: 50}
   sft: {steps: 400, batch: 16, learning_rate: 1.0e-4}
-  dpo: {steps: 400, batch: 16, learning_rate: 5.0e-5, beta: 0.5}
+  dpo: {steps: 400, batch: 16, learning_rate: 1.0e-4, beta: 0.5}
 
 recrit:
   questions: 516
