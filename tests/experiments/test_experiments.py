@@ -53,7 +53,7 @@ def test_every_method_runs_and_every_claim_that_the_world_can_test_gets_a_verdic
         name: table for each in (checkrlm, klcf, knowrl, recrit, combined) for name, table in each.tables(run).items()
     }
     assert (
-        set(tables["klcf"].method) == {*klcf_training.RECIPES, "cove"} and len(set(tables["judge_errors"].method)) == 13
+        set(tables["klcf"].method) == {*klcf_training.RECIPES, "cove"} and len(set(tables["judge_errors"].method)) == 10
     )
     claims = ledger(tables, "smoke")
     assert set(claims.claim[claims.verdict == "not_tested"]) - {"C10"} == {"C7", "C11", "C12", "K8"}  # it fixes no hop

@@ -44,7 +44,10 @@ def test_a_rambling_correction_is_not_used(edit, usable):
 
 def test_caution_doubts_only_a_swap_between_two_values_of_one_passage():
     evidence = ["Ilse Varga was born in Graz, Austria.", "Tom Reyl was born in Bath."]
-    doubts = [swaps_within_a_passage(f"She is from {town}.", "She is from Austria.", evidence) for town in ("Graz", "Bath", "Austria")]
+    doubts = [
+        swaps_within_a_passage(f"She is from {town}.", "She is from Austria.", evidence)
+        for town in ("Graz", "Bath", "Austria")
+    ]
     assert doubts == [True, False, False]
 
 
@@ -86,8 +89,17 @@ def test_the_checker_s_test_has_each_kind_of_claim():
         ("Red Hill", "composer", "Unstated"),
     ]
     claims = article_repairs(hops, ARTICLES)
-    assert [claim.kind for claim in claims] == ["right", "swapped", "negated"] * 2
-    assert claims[1].is_met_by(claims[0].text) and not any(claim.is_met_by(claim.text) for claim in claims[1:3])
+    assert [claim.kind for claim in claims] == [
+        "right",
+        "swapped",
+        "right-new-wording",
+        "swapped-new-wording",
+        "negated",
+    ] * 2
+    assert claims[1].is_met_by(claims[0].text) and not any(
+        claim.is_met_by(claim.text) for claim in claims if claim.error
+    )
+    assert not any(" directed by " in claim.text for claim in claims[:4])
     date = Repair("swapped", "Ilse Varga", "", "9 June 1941", "9 May 1950")
     assert date.is_met_by("Born June 9, 1941.") and not date.is_met_by("Born 9 June 1941 or 1950.")
 

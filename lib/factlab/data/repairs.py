@@ -11,6 +11,8 @@ from factlab.data.triples import PEOPLE, RELATIONS, plain_title
 from factlab.data.world.language import Fact
 from factlab.judges.words import words
 
+NEW_WORDING = "-new-wording"
+TAUGHT = ("right", "swapped")  # the kinds of claim that training has
 _ADJECTIVAL = ("country of citizenship", "country of origin")  # whose wordings fit "Indian", and not "India"
 _JOBS = "actor architect composer director footballer journalist lawyer novelist painter physicist politician singer"
 _JOB = re.compile(rf"\),? (?:is|was) an? [^.]*?\b({_JOBS.replace(' ', '|')})\b")
@@ -18,11 +20,15 @@ _JOB = re.compile(rf"\),? (?:is|was) an? [^.]*?\b({_JOBS.replace(' ', '|')})\b")
 
 @dataclass(frozen=True)
 class Repair:
-    kind: str  # "right", or the kind of error
+    kind: str  # "right…", or the kind of error
     subject: str
     text: str
     value: str  # which a repair must state
     error: str = ""  # and whose own words it must drop
+
+    @property
+    def is_right(self) -> bool:
+        return not self.error
 
     def is_met_by(self, text: str) -> bool:
         said, wanted = set(words(text)), set(words(self.value))
@@ -47,7 +53,7 @@ def world_repairs(questions: Sequence[Question]) -> list[Repair]:
 
 
 def article_repairs(hops: Sequence[Hop], corpus: Iterable[Passage]) -> list[Repair]:
-    """From the facts whose value their subject's article gives. Training has no negation, job or such wording."""
+    """From the facts whose value their subject's article gives, in a wording that the article does not use."""
     subjects, rng = {hop[0].casefold() for hop in hops}, random.Random(0)
     articles: dict[str, str] = defaultdict(str)
     for passage in corpus:
@@ -57,15 +63,17 @@ def article_repairs(hops: Sequence[Hop], corpus: Iterable[Passage]) -> list[Repa
     facts = [fact for fact in facts if fact[1] not in _ADJECTIVAL or re.fullmatch(PEOPLE, fact[2])]
     repairs = []
     for (subject, relation, value), wrong in _with_wrong_values(facts, rng):
-        wording = RELATIONS[relation].wordings()[-1]
-        right = wording.format(s=subject, v=value)
-        repairs += [
-            Repair("right", subject, right, value),
-            Repair("swapped", subject, wording.format(s=subject, v=wrong), value, wrong),
-        ]
+        *taught, new = RELATIONS[relation].wordings()
+        article = articles[subject.casefold()]
+        others = [each for each in taught if max(re.split(r"\{[sv]\}", each), key=len).lower() not in article.lower()]
+        for ending, wording in {"": random.Random(subject).choice(others or [new]), NEW_WORDING: new}.items():
+            repairs += [
+                Repair(f"right{ending}", subject, wording.format(s=subject, v=value), value),
+                Repair(f"swapped{ending}", subject, wording.format(s=subject, v=wrong), value, wrong),
+            ]
         if relation == "director":
             repairs.append(Repair("negated", subject, f"{subject} was not directed by {value}.", value, "not"))
-        if relation == "date of birth" and (job := _JOB.search(article := articles[subject.casefold()])):
+        if relation == "date of birth" and (job := _JOB.search(article)):
             other = rng.choice([each for each in _JOBS.split() if each not in article] or ["juggler"])
             repairs.append(Repair("wrong-job", subject, f"{subject} was by trade a {other}.", job[1], other))
     return repairs

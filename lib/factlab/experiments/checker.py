@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from factlab.data.repairs import Repair
+from factlab.data.repairs import TAUGHT, Repair
 from factlab.data.tasks import main
 from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
@@ -21,6 +21,7 @@ from factlab.methods.checking import edit_size
 from factlab.methods.checkrlm import CheckRLM
 from factlab.store import digest
 
+UNTAUGHT_CLAIMS = 100  # of each kind, at most
 MIXES = {"dpo": ("recognition", "correction"), "dpo_recognition": ("recognition",), "dpo_correction": ("correction",)}
 
 
@@ -91,27 +92,21 @@ def revisions(run: Run, checker: Model, claims: list[str]) -> list[str | None]:
 
 
 def test_claims(run: Run) -> list[Repair]:
-    every = run.remember("repairs", run.tasks.repairs)
-    kinds = dict.fromkeys(claim.kind for claim in every)
-    return [
-        claim for kind in kinds for claim in islice((c for c in every if c.kind == kind), run.profile.checkrlm.repairs)
-    ]
+    every, most = run.remember("repairs", run.tasks.repairs)[::-1], run.profile.checkrlm.repairs
+    kinds = {claim.kind: most if claim.kind in TAUGHT else min(most, UNTAUGHT_CLAIMS) for claim in every[::-1]}
+    return [claim for kind, count in kinds.items() for claim in islice((c for c in every if c.kind == kind), count)]
 
 
 def repairs(run: Run, name: str) -> pd.DataFrame:
-    """A data set for each kind of claim. A right claim counts as altered if even one character changes."""
-    claims, checker = test_claims(run), checker_of(run, name)
-    rows = [
-        {
-            "dataset": claim.kind,
-            "id": digest(claim)[:8],
-            "group": digest(claim.subject)[:8],
-            "altered" if claim.kind == "right" else "fixed": int(
-                after != claim.text if claim.kind == "right" else claim.is_met_by(after)
-            ),
-            "edit_words": edit_size(claim.text, after),
-        }
-        for claim, revised in zip(claims, revisions(run, checker, [claim.text for claim in claims]), strict=True)
-        for after in [revised or claim.text]
-    ]
+    """A data set for each kind of claim."""
+    claims = test_claims(run)
+    revised = revisions(run, checker_of(run, name), [claim.text for claim in claims]) if claims else []
+    rows = [_row(claim, after or claim.text) for claim, after in zip(claims, revised, strict=True)]
     return score_table(run, name, "", rows, untrained(run).name if run.profile.checkrlm.checker else "")
+
+
+def _row(claim: Repair, after: str) -> dict[str, Any]:
+    """A right claim counts as altered if even one character changes."""
+    outcome = {"altered": int(after != claim.text)} if claim.is_right else {"fixed": int(claim.is_met_by(after))}
+    labels = {"dataset": claim.kind, "id": digest(claim)[:8], "group": digest(claim.subject)[:8]}
+    return labels | outcome | {"edit_words": edit_size(claim.text, after)}

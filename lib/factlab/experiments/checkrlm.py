@@ -55,7 +55,7 @@ _BARE = {"recognise": "List the text's claims as JSON strings.", "correct": "Cor
 
 def methods(run: Run) -> list[str]:
     if not run.full:
-        return [*HEADLINE, *run.profile.checkrlm.also]
+        return list(HEADLINE)
     mixes = checker.MIXES if isinstance(checker.untrained(run), Checkpoint) else ()
     return [*METHODS, *variants(run), *(f"checkrlm_{mix}" for mix in mixes)]
 
@@ -158,7 +158,8 @@ def tables(run: Run) -> dict[str, pd.DataFrame]:
                 results.append(score_table(each, method, name, rows, _reasoner_name(run)))
         fates.append(hops(each, "checkrlm", *next(iter(test_sets(each).items()))))
     mixes = [mix for mix in checker.MIXES if f"checkrlm_{mix}" in methods(run)]
-    checkers = ["untrained"] * (checker.starting_checker(run) != checker.untrained(run)) + ["start", *mixes]
+    is_taught = checker.starting_checker(run) != checker.untrained(run)
+    checkers = ["untrained"] * (run.full and is_taught) + ["start", *mixes]
     found = {
         "checkrlm": pd.concat(results),
         "checkrlm_hops": pd.concat(fates),

@@ -15,7 +15,7 @@ from factlab.methods.combined import CombinedReward
 from factlab.methods.knowrl import KnowRLReward
 from factlab.store import manifest_of
 
-JUDGE_ERRORS = (0, 0.1, 0.2, 0.3)
+JUDGE_ERRORS = (0, 0.15, 0.3)
 
 
 def reward_of(run: Run, method: str = "combined") -> CombinedReward:
@@ -90,19 +90,17 @@ def _with_checks(run: Run, method: str, model: Checkpoint) -> list[pd.DataFrame]
 
 
 def head_to_head(run: Run) -> dict[str, pd.DataFrame]:
-    results: list[pd.DataFrame] = []
-    costs = []
-    for each in run.replicates():
-        trained = {name: train(each) for name, train in SPECIALISTS.items()} | {"combined": trained_model(each)}
-        for method, model in {"base": knowrl.starting_model(each), **trained}.items():
-            results += _on_its_own(each, method, model).values()
-        results += _with_checks(each, "checkrlm", each.base_model)
-        results += _with_checks(each, "combined_checked", trained["combined"])
-        seconds = {method: manifest_of(folder_of(model))["seconds"] for method, model in trained.items()}
-        costs += [
-            score_table(each, name, "training", [{"id": 0, "group": each.seed, "seconds": s}])
-            for name, s in seconds.items()
-        ]
+    """On the first seed."""
+    trained = {name: train(run) for name, train in SPECIALISTS.items()} | {"combined": trained_model(run)}
+    models = {"base": knowrl.starting_model(run), **trained}
+    results = [table for method, model in models.items() for table in _on_its_own(run, method, model).values()]
+    results += _with_checks(run, "checkrlm", run.base_model) + _with_checks(
+        run, "combined_checked", trained["combined"]
+    )
+    costs = [
+        {"method": method, "id": 0, "group": 0, "seconds": manifest_of(folder_of(model))["seconds"]}
+        for method, model in trained.items()
+    ]
     kept = [
         "correct",
         "incorrect",
@@ -116,7 +114,7 @@ def head_to_head(run: Run) -> dict[str, pd.DataFrame]:
         "em",
     ]
     scores = pd.concat(results)[["model", "method", "dataset", "seed", "id", "group", *kept]]
-    return {"all": scores, "training_costs": pd.concat(costs)}
+    return {"all": scores, "training_costs": score_table(run, "", "training", costs)}
 
 
 def judge_errors(run: Run) -> pd.DataFrame:

@@ -27,7 +27,7 @@ from factlab.store import digest, file_hash, read_json, read_manifest, replacing
 
 FORMAT = 1
 SHARD = 20_000  # passages
-_RESCORED = 40  # passages, for a title boost
+_RESCORED = 100  # passages, for a title boost
 _MANIFEST, _PASSAGES = "knowledge.json", "passages.jsonl"
 
 
@@ -102,10 +102,12 @@ class KnowledgeBase:
         return [[passage for passage, _ in found[query]] for query in queries]
 
     def _boosted(self, query: str, hits: list[tuple[Passage, float]]) -> list[tuple[Passage, float]]:
-        """A wrong name in a claim draws every passage that mentions it. This keeps the subject's own article ahead."""
-        said = f" {' '.join(words(query))} "
-        named = {p.title for p, _ in hits if p.title and f" {' '.join(words(plain_title(p.title)))} " in said}
-        return sorted(hits, key=lambda hit: -hit[1] * (self.settings.title_boost if hit[0].title in named else 1))
+        """A wrong name in a claim draws every passage that mentions it. This keeps each named article in view."""
+        said, boost = f" {' '.join(words(query))} ", self.settings.title_boost
+        best = {passage.title: passage for passage, _ in reversed(hits) if passage.title}
+        named = {title for title in best if f" {' '.join(words(plain_title(title)))} " in said}
+        weights = {p: boost ** (1 + (best[p.title] is p)) if p.title in named else 1 for p, _ in hits}
+        return sorted(hits, key=lambda hit: -hit[1] * weights[hit[0]])
 
     @cached_property
     def _index(self) -> Any:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from factlab.data.records import Hop, Passage, show_passages
-from factlab.data.triples import DATE, NAME, RELATIONS, Relation, facts_in
+from factlab.data.triples import DATE, NAME, RELATIONS, Relation, facts_in, plain_title
 from factlab.knowledge.base import KnowledgeBase
 from factlab.knowledge.sentences import split_sentences
 from factlab.profiles.prompts import Prompts
@@ -53,23 +53,26 @@ class CheckerLessons:
         """A fact and its passage, with rare relations favoured. In a corpus with no such facts, any passage."""
         if not (lists := list(self.facts.values())):
             return None, self.rng.choice(self.passages)
-        return self.rng.choice(self.rng.choices(lists, [len(facts) ** 0.5 for facts in lists])[0])
+        return self.rng.choice(self.rng.choices(lists, [len(facts) ** 0.3 for facts in lists])[0])
 
     def _set(self, fact: Hop | None, source: Passage) -> Iterator[Example]:
-        query = self._restated(fact, [])[0] if fact else source.text
+        """The search is for a wrong claim, so the passages often have its wrong value too, as in a real check."""
+        wrong = self._other(fact, []) if fact else ""
+        query = self._restated(fact, wrong)[0] if fact else source.text
         found = [passage for passage in self.kb.search([query], 8)[0] if passage.title not in self.held_out]
-        shown = found[: self.rng.choice([2, 3, 3])] or [source]
+        shown = found[: self.rng.choice([2, 3, 3, 3])] or [source]
         if source not in shown:
             shown[self.rng.randrange(len(shown))] = source
-        nearby = [value for passage in shown for value in _VALUE.findall(passage.text)]
+        nearby = [value for passage in shown for value in (plain_title(passage.title), *_VALUE.findall(passage.text))]
         facts = [each for passage in shown for each in facts_in(passage)]
-        chosen = [fact, fact, *self.rng.sample(facts, len(facts)), *facts] if fact else []
-        pairs = [self._restated(each, nearby) for each in chosen[: REPAIRS_PER_SEARCH - self.rng.choice([1, 2])]]
-        if self.rng.random() < 0.6:
+        facts.sort(key=lambda each: self.rng.random() + 0.5 * (_kind(each[2]) != "name"))  # names are the harder
+        pairs = [self._restated(each, self._other(each, nearby)) for each in [fact, *facts[:3]] if each]
+        if self.rng.random() < 0.5:
             pairs.append(self._unsupported(shown))
-        while len(pairs) < REPAIRS_PER_SEARCH:
+        texts = [self._restated(fact, wrong), self._restated(fact, fact[2])] if fact else []
+        while len(texts) + len(pairs) < REPAIRS_PER_SEARCH:
             pairs.append(self._copied(self.rng.choice(shown), nearby))
-        texts = [(wrong if self.rng.random() < 0.65 else right, right) for wrong, right in pairs]
+        texts += [(before if self.rng.random() < 0.65 else after, after) for before, after in pairs]
         if self.rng.random() < 0.4:  # several paragraphs at once, as the post-reasoning check gives them
             before, after = zip(*self.rng.sample(texts[1:], 2), strict=True)
             texts[-1] = "\n\n".join(before), "\n\n".join(after)
@@ -77,11 +80,10 @@ class CheckerLessons:
             yield self.prompts.correct.messages(passages=show_passages(shown), text=text), repaired
         yield self._recognition(self.rng.choice([texts[0], texts[-1]])[0], fact)
 
-    def _restated(self, fact: Hop, nearby: list[str]) -> tuple[str, str]:
+    def _restated(self, fact: Hop, wrong: str) -> tuple[str, str]:
         """A fact in other words than its passage's: with a wrong value, and with the right one."""
         subject, relation, value = fact
         wording = self._wording(RELATIONS[relation])
-        wrong = self._other(value, self.rng.choice(self.facts.get(relation) or [(fact, None)])[0][2], nearby)
         if _kind(value) == _kind(wrong) == "date" and self.rng.random() < 0.3:
             wording = wording.replace(" on {v}", " in {v}").replace("On {v}", "In {v}")
             value, wrong = value.split()[-1], wrong.split()[-1]
@@ -105,20 +107,28 @@ class CheckerLessons:
             return sentence, sentence
         span = self.rng.choice(spans)
         like = [value for value in self.rng.choices(self.values, k=40) if _kind(value) == _kind(span[0])]
-        wrong = self._other(span[0], like[0] if like else span[0], nearby)
+        wrong = self._rival(span[0], like[0] if like else span[0], nearby)
         return sentence[: span.start()] + wrong + sentence[span.end() :], sentence
 
     def _unsupported(self, shown: list[Passage]) -> tuple[str, str]:
         """A claim about something that the passages leave out, which must stand as it is."""
         fact, source = self._draw()
-        claim = self._restated(fact, [])[0] if fact and source not in shown else self._copied(source, [])[1]
+        claim = (
+            self._restated(fact, self._other(fact, []))[0]
+            if fact and source not in shown
+            else self._copied(source, [])[1]
+        )
         return claim, claim
 
-    def _other(self, value: str, usual: str, nearby: list[str]) -> str:
+    def _other(self, fact: Hop, nearby: list[str]) -> str:
+        usual = self.rng.choice(self.facts.get(fact[1]) or [(fact, None)])[0][2]
+        return self._rival(fact[2], usual, [value for value in nearby if value and value != fact[0]])
+
+    def _rival(self, value: str, usual: str, nearby: list[str]) -> str:
         """A wrong value: another subject's, one that the passages mention, or a near miss."""
         rivals = [each for each in nearby if _kind(each) == _kind(value) and each not in value and value not in each]
         draw = self.rng.random()
-        if rivals and draw < 0.2:
+        if rivals and draw < 0.4:
             return self.rng.choice(rivals)
         if draw > 0.75 and _kind(value) != "name":
             return re.sub(r"\d+$", lambda year: str(int(year[0]) + self.rng.choice([-9, -2, -1, 1, 3, 12])), value)

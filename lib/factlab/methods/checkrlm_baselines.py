@@ -111,7 +111,7 @@ async def self_rag_imitation(attempt: Attempt) -> None:
         return support + math.exp(fmean(written.logprobs or [0])), written
 
     async def next_step(chain: str) -> Completion:
-        step = attempt.step("", [f"{attempt.question} {chain.rstrip().rpartition(BREAK)[2]}".strip()])
+        step = attempt.step("", [chain.rstrip().rpartition(BREAK)[2] or attempt.question], attempt.question)
         candidates = await asyncio.gather(*(scored(passage, chain) for passage in step.evidence or [""]))
         best = max(candidates, key=lambda candidate: candidate[0])[1]
         step.original = step.accepted = paragraph_of(best)[0]

@@ -32,7 +32,6 @@ class CheckRLMExperiment(Settings):
     questions: PositiveInt  # from the first test set, at most
     other_questions: PositiveInt | None = None  # from each other set; by default, as many
     repairs: PositiveInt = 500  # claims of each kind, at most, in the test of the checker alone
-    also: tuple[str, ...] = ()  # methods of a full run to add to the headline ones
     reasoner: Model | None = None  # by default, like the checker, the profile's model
     checker: Model | None = None
     loop: CheckRLMSettings = CheckRLMSettings()

@@ -1,5 +1,5 @@
 # A pretrained model on real benchmarks, with local judges. Sized for two CPU cores; with a GPU, raise the counts.
-model: HuggingFaceTB/SmolLM2-360M-Instruct
+model: HuggingFaceTB/SmolLM2-135M-Instruct
 
 benchmarks:
   corpus: [2wiki, 2wiki-train, hotpotqa, musique, 2wiki-ircot, hotpotqa-ircot, 2wiki-corpus]
@@ -22,10 +22,9 @@ agreement:
 checkrlm:
   reasoner: HuggingFaceTB/SmolLM2-360M-Instruct
   checker: HuggingFaceTB/SmolLM2-135M-Instruct
-  questions: 250
-  other_questions: 100
+  questions: 200
+  other_questions: 50
   repairs: 250
-  also: [checkrlm_dpo]
   loop:
     max_checks: 4
     cautious: true
@@ -35,9 +34,9 @@ checkrlm:
     checking: {max_tokens: 96}
   dense: {kind: dense, max_words: 60}
   warm_start: {steps: 500, batch: 16, learning_rate: 1.5e-3, lora_rank: 16, shuffle: false, keep_every: 100}
-  preference_questions: 60
+  preference_questions: 40
   grid: [[0.1, 0.9], [0.9, 0.9], [1.0, 1.0], [1.0, 1.0]]
-  dpo: {steps: 16, batch: 4, learning_rate: 5.0e-5, lora_rank: 8}
+  dpo: {steps: 12, batch: 4, learning_rate: 5.0e-5, lora_rank: 8}
 
 klcf:
   train_queries: 30
@@ -53,7 +52,7 @@ klcf:
   dpo: {steps: 10, batch: 2, learning_rate: 1.0e-4, lora_rank: 8}
 
 knowrl:
-  questions: 120
+  questions: 100
   decoding: {max_tokens: 64}
   warm_start: {steps: 24, batch: 6, learning_rate: 1.0e-3, lora_rank: 8}
   training: {steps: 6, learning_rate: 1.0e-4, lora_rank: 8, kl: 0.1, questions: 4, micro_batches: 2, max_tokens: 64}
@@ -61,11 +60,11 @@ knowrl:
   dpo: {steps: 40, batch: 4, learning_rate: 1.0e-4, lora_rank: 8}
 
 recrit:
-  questions: 200
+  questions: 100
   every_attitude: false
   timed_batches: 3
   reward: {longest_turn: 48}
-  training: {steps: 40, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 2, max_tokens: 40}
+  training: {steps: 12, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 2, max_tokens: 40}
   sft: {steps: 40, batch: 6, learning_rate: 3.0e-4, lora_rank: 8}
 
 combined:

@@ -21,7 +21,7 @@ C2:
   - 'f1: checkrlm > search_o1'
   - 'f1: checkrlm > self_rag_imitation'
   every_set: true
-  limit: Self-RAG is a prompted imitation. The world's model is taught each method's format.
+  limit: Self-RAG is a prompted imitation, and the world's model is no better than chance as its critic.
 C3:
   says: Checking during reasoning beats checking afterwards.
   published: F1 +13.2 on 2WikiMQA

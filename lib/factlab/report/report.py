@@ -36,7 +36,6 @@ _SUMMARISED = {paper: (paper, "{}") for paper in HEADLINE_METRICS} | {
     "knowrl_skills": ("knowrl", "{}"),
     "knowrl_steps": ("knowrl", "knowrl after {}"),
     "judge_errors": ("all", "judge errors: {}"),
-    "training_costs": ("all", "{}"),
 }
 
 
@@ -144,7 +143,8 @@ class Report:
         scores = self.tables[paper]
         methods = scores["method"][scores["method"].isin(_HEADLINE_METHODS)].unique().tolist()
         if paper == "all":  # whose tasks have no metric in common
-            return self.table(paper, methods=methods, by=["method"]).drop(columns="n")
+            cells = self.table(paper, methods=methods).drop(columns="n")
+            return cells.groupby(["model", "method"], sort=False).agg("".join)
         return self.table(paper, methods=methods)
 
     def figure(self, name: str) -> Picture | None:

@@ -94,8 +94,8 @@ def checkrlm_hops(table: pd.DataFrame) -> list[Axes]:
 
 def checker_repairs(scores: pd.DataFrame) -> list[Axes]:
     kinds = scores.groupby("dataset", sort=False)
-    axes = panels(len(kinds), caption(scores.drop(columns="dataset")), size=(2.6, 1.9), sharex=True, sharey=True)
+    axes = panels(len(kinds), caption(scores.drop(columns="dataset")), 3, size=(2.6, 1.9), sharex=True, sharey=True)
     for plot, (kind, rows) in zip(axes, kinds, strict=True):
-        metric_bars(plot, rows, metric := "altered" if kind == "right" else "fixed")
-        plot.set(title=f"{kind} claims", xlabel=f"share {metric}", xlim=(0, 1))
+        metric_bars(plot, rows, metric := "altered" if str(kind).startswith("right") else "fixed")
+        plot.set(title=kind, xlabel=f"share {metric}", xlim=(0, 1))
     return axes

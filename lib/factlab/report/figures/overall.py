@@ -47,7 +47,7 @@ _OUR_NAMES = {
 
 
 def head_to_head(scores: pd.DataFrame) -> list[Axes]:
-    note = caption(scores, "Lines are 95% intervals; dots are seeds. Checking does not apply to pushback.")
+    note = caption(scores, "Lines are 95% intervals. Checking does not apply to pushback.")
     axes = panels(len(_TASKS), note, 4, (2.7, 2.1), sharey=True)
     for plot, (metric, label) in zip(axes, _TASKS.items(), strict=True):
         metric_bars(plot, scores.dropna(subset=metric), metric)
