@@ -1,0 +1,58 @@
+"""Against a real vLLM server of SmolLM2-135M-Instruct, with LoRA updates allowed. Training needs vLLM installed here."""
+
+import os
+
+import pytest
+
+from factlab import Run, load_judges, read_questions
+from factlab.experiments import knowrl, own, recrit_training
+from factlab.experiments.tables import folder_of
+from factlab.methods import CheckRLM
+from factlab.methods.checkrlm import METHODS
+from factlab.paths import bundled
+from factlab.store import read_json
+
+URL, MODEL = os.environ.get("FACTLAB_VLLM_URL", ""), "HuggingFaceTB/SmolLM2-135M-Instruct"
+SERVER = {"url": URL, "model": MODEL, "dialect": "vllm"}
+QUESTIONS = str(bundled() / "data" / "examples" / "questions.csv")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not URL, reason="set FACTLAB_VLLM_URL")]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    training = {"steps": 2, "learning_rate": 1e-2, "questions": 1, "rollouts": 4, "micro_batches": 1, "max_tokens": 20}
+    training |= {"vllm": "server", "trl": {"vllm_server_base_url": URL.removesuffix("/v1")}}
+    overrides = {
+        "judges": {"verifier": {"second_model": None}, "grader": {"kind": "rules"}},
+        "checkrlm.loop": {"max_checks": 2, "reasoning.max_tokens": 24, "checking.max_tokens": 24, "answer_tokens": 8},
+        "benchmarks": {"closed_train": QUESTIONS, "closed_test": [QUESTIONS]},
+        "knowrl": {"training": training, "warm_start": None},
+        "recrit": {"training": training, "reward.longest_turn": 20},
+    }
+    return own.run_on_files(Run("small", overrides, out=tmp_path_factory.mktemp("vllm")))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_checkrlm_and_its_baselines(run, method):
+    solver = CheckRLM(SERVER, kb=run.kb, prompts=run.profile.prompts, settings=run.profile.checkrlm.loop)
+    [trace] = solver.answer(read_questions(QUESTIONS)[:1], method)
+    assert trace.counts["reasoner_completion_tokens"] > 0 and (trace.thinking or trace.answer)
+
+
+def test_the_llm_judges_are_held_to_their_labels():
+    roles = {
+        f"judges.{role}": {"kind": "llm", "model": SERVER, "max_tokens": 48}
+        for role in ("extractor", "verifier", "grader")
+    }
+    judges = load_judges("small", roles, cache=False)
+    assert (
+        judges.verify(["Orla is a dam."], [["Orla is a dam."]])[0].label
+        and judges.grade(["Who?"], ["Ilse"], ["Ilse"])[0]
+    )
+    assert judges.extract(["Orla is a dam."])[0] or judges.failures
+
+
+@pytest.mark.parametrize("experiment", [knowrl, recrit_training])
+def test_two_steps_of_grpo(run, experiment):
+    log = read_json(folder_of(experiment.trained_model(run)) / "log.json")
+    assert [entry["step"] for entry in log] == [1, 2] and log[0]["completions/mean_length"] > 1
