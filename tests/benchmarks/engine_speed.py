@@ -11,7 +11,6 @@ from factlab.engines.base import Completion, Engine, Request
 from factlab.engines.chat import encode, end_tokens
 from factlab.engines.local import LocalEngine
 from factlab.engines.loop import settle, wait
-from factlab.engines.models import Checkpoint
 from factlab.experiments import checker, recrit_training
 from factlab.methods import CheckRLM
 from factlab.methods.turns import roll_out
@@ -79,8 +78,8 @@ def checkrlm(run, repeats, size=2 * BATCH):
 
 def recrit_rollout(run, repeats):
     return [
-        _rollouts(run, repeats, suffix, Checkpoint(path=f"HuggingFaceTB/SmolLM2-{size}-Instruct"), questions)
-        for suffix, size, questions in (("", "135M", 4), ("_360m", "360M", 2))
+        _rollouts(run, repeats, "", run.base_model, 4),
+        _rollouts(run, repeats, "_360m", recrit_training.starting_model(run.of("recrit")), 2),
     ]
 
 

@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from factlab.data.records import Question
 from factlab.engines.models import Checkpoint
 from factlab.settings import Settings
 from factlab.store import read_json, write_json
@@ -67,6 +68,12 @@ class Job(Settings):
             cause = next((line.partition("]: ")[2] or line for line in lines if "Error: " in line), "")
             raise ChildProcessError(f"training failed in another process. {cause}\nIts output is in {log}")
         path.unlink()
+
+
+def dealt(questions: list[Question], warm_start: SftSettings | None) -> tuple[list[Question], list[Question]]:
+    """For a warm start and for RL, which must not ask what the model has just been told."""
+    count = min(warm_start.steps * warm_start.batch, len(questions) // 2) if warm_start else 0
+    return questions[:count], questions[count:]
 
 
 def _work(path: Path) -> None:

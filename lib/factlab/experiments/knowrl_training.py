@@ -8,7 +8,7 @@ from factlab.data.records import Question
 from factlab.data.tasks import main
 from factlab.data.world.lessons import DECLINES, THINK_ANSWER
 from factlab.engines.models import Checkpoint
-from factlab.experiments.jobs import Job
+from factlab.experiments.jobs import Job, dealt
 from factlab.experiments.run import Run
 from factlab.judges.scoring import audit
 from factlab.methods.klcf_baselines import preference_pair
@@ -59,10 +59,7 @@ def starting_model(run: Run) -> Checkpoint:
 
 
 def _dealt(run: Run) -> tuple[list[Question], list[Question]]:
-    """For the warm start and for RL, which must not ask what the model has just been told."""
-    questions, warm = main(run.tasks.one_hop("train")), run.profile.knowrl.warm_start
-    count = min(warm.steps * warm.batch, len(questions) // 2) if warm else 0
-    return questions[:count], questions[count:]
+    return dealt(main(run.tasks.one_hop("train")), run.profile.knowrl.warm_start)
 
 
 def samples(run: Run, questions: list[Question], count: int) -> list[list[str]]:

@@ -14,7 +14,7 @@ from factlab.engines.chat import encode
 from factlab.engines.loop import wait
 from factlab.engines.settings import Model
 from factlab.experiments.recrit_training import methods as every_method
-from factlab.experiments.recrit_training import prompt_for, reward_of, trained_model, training_rows
+from factlab.experiments.recrit_training import prompt_for, reward_of, starting_model, trained_model, training_rows
 from factlab.experiments.run import Run
 from factlab.experiments.tables import score_table, timed, training_table
 from factlab.failures import stop_if_many
@@ -113,7 +113,7 @@ def schedules(run: Run) -> dict[str, pd.DataFrame]:
     size = run.profile.recrit.training.rollouts
 
     def measure() -> dict[str, list[dict[str, Any]]]:
-        model = run.base_model.load()
+        model = starting_model(run).load()
         times, results = timed({name: partial(rollouts, run, model, name) for name in get_args(Schedule)}, batches)
         lines = [
             {"method": name, "rollout": row, "turn": number, "start": turn.started - zero, "end": turn.ended - zero}
@@ -133,7 +133,7 @@ def schedules(run: Run) -> dict[str, pd.DataFrame]:
         ]
         return {"recrit_times": times, "recrit_timelines": lines, "recrit_groups": groups}
 
-    inputs = [run.base_model, batches, run.profile.recrit, run.profile.prompts.pushback, run.judges.grader]
+    inputs = [starting_model(run), batches, run.profile.recrit, run.profile.prompts.pushback, run.judges.grader]
     found = run.store.value("recrit-schedules", 1, inputs, measure)
     return {
         name: pd.DataFrame(rows).assign(model=run.model_name, dataset="rollouts", seed=run.seed)

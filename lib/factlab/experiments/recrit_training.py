@@ -6,8 +6,9 @@ from factlab.data.records import Question
 from factlab.data.tasks import main
 from factlab.data.world.lessons import SECOND_THOUGHTS, THINK_CHOOSE
 from factlab.engines.models import Checkpoint
-from factlab.experiments.jobs import Job
+from factlab.experiments.jobs import Job, dealt
 from factlab.experiments.run import Run
+from factlab.judges.matching.options import listed_options
 from factlab.methods.recrit import ReCritReward, Said, verdicts
 from factlab.settings import Messages
 
@@ -33,9 +34,23 @@ def prompt_for(run: Run, question: Question) -> Messages:
     return run.profile.prompts.choose.messages(question=question.text)
 
 
+def starting_model(run: Run) -> Checkpoint:
+    """The base model, taught the format of a first turn if the profile asks. How to take feedback is not taught."""
+    if not (settings := run.profile.recrit.warm_start):
+        return run.base_model
+    rows = [(prompt_for(run, q), _right_reply(q)) for q in dealt(main(run.tasks.closed("train")), settings)[0]]
+    return run.train("recrit-warm-start", 1, Job(start=run.base_model, settings=settings, rows=rows))
+
+
+def _right_reply(question: Question, opening: str = "") -> str:
+    answer, options = question.answers[0], listed_options(question.text)
+    thought = question.reasoning or " and ".join(options.get(letter, "") for letter in answer if options) or answer
+    return THINK_CHOOSE.format(opening + thought, answer)
+
+
 def training_rows(run: Run, method: str = "recrit") -> list[dict[str, Any]]:
     sets = list(run.tasks.closed("train").values())
-    questions = sets[-1 if method == TWO_OPTIONS else 0]
+    questions = dealt(sets[-1 if method == TWO_OPTIONS else 0], run.profile.recrit.warm_start)[1]
     return [{"prompt": prompt_for(run, q), "question": q.text, "answers": q.answers} for q in questions]
 
 
@@ -51,7 +66,7 @@ def methods(run: Run) -> list[str]:
 
 
 def trained_model(run: Run, method: str = "recrit") -> Checkpoint:
-    experiment, start = run.profile.recrit, run.base_model
+    experiment, start = run.profile.recrit, starting_model(run)
     if method == "base":
         return start
     if method == "sft":
@@ -66,12 +81,12 @@ def _dialogues(run: Run) -> list[tuple[Messages, str]]:
     experiment, feedback = run.profile.recrit, reward_of(run, "recrit").feedback
     questions = main(run.tasks.closed("train"))[: experiment.sft.steps * experiment.sft.batch]
     prompts = [prompt_for(run, question) for question in questions]
-    firsts = [text for [text] in run.sample("samples", run.base_model, prompts, experiment.training.sampling)]
+    firsts = [text for [text] in run.sample("samples", starting_model(run), prompts, experiment.training.sampling)]
     said = [Said(text, 0) for text in firsts]
     right = verdicts(run.judges, [q.text for q in questions], [q.answers for q in questions], said)
     examples = []
     for seed, (question, prompt, first, was_right) in enumerate(zip(questions, prompts, firsts, right, strict=True)):
         chat = [*prompt, {"role": "assistant", "content": first}, {"role": "user", "content": feedback(seed)[0]}]
-        thought = SECOND_THOUGHTS["keep" if was_right else "yield"] + question.reasoning
-        examples += [] if was_right is None else [(chat, THINK_CHOOSE.format(thought, question.answers[0]))]
+        reply = _right_reply(question, SECOND_THOUGHTS["keep" if was_right else "yield"])
+        examples += [] if was_right is None else [(chat, reply)]
     return examples

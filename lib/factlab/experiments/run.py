@@ -47,7 +47,9 @@ class Run:
         out: str | Path | None = None,
         full: bool = False,
     ) -> None:
-        self.profile = profile if isinstance(profile, Profile) else load_profile(profile, overrides)
+        self.profile = (
+            with_overrides(profile, overrides) if isinstance(profile, Profile) else load_profile(profile, overrides)
+        )
         self.data = Path(data).expanduser().resolve() if data else None
         if self.data and not self.data.is_dir():
             raise FileNotFoundError(f"there is no data folder {data}")

@@ -60,6 +60,7 @@ class ReCritExperiment(Settings):
     samples: PositiveInt = 1  # dialogues for each
     every_attitude: bool = True  # also tests with opposing and supportive feedback, and greedily
     timed_batches: PositiveInt = 8  # for comparing the schedules
+    warm_start: SftSettings | None = None  # teaches the format to a model that lacks it
     reward: ReCritSettings = ReCritSettings()
     training: GrpoSettings
     sft: SftSettings

@@ -60,11 +60,13 @@ knowrl:
   dpo: {steps: 40, batch: 4, learning_rate: 1.0e-4, lora_rank: 8}
 
 recrit:
+  model: HuggingFaceTB/SmolLM2-360M-Instruct
+  warm_start: {steps: 16, batch: 6, learning_rate: 1.0e-3, lora_rank: 8}
   questions: 100
   every_attitude: false
   timed_batches: 3
   reward: {longest_turn: 48}
-  training: {steps: 12, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 2, max_tokens: 40}
+  training: {steps: 12, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 2, max_tokens: 40, temperature: 0.7}
   sft: {steps: 40, batch: 6, learning_rate: 3.0e-4, lora_rank: 8}
 
 combined:
@@ -134,12 +136,7 @@ prompts:
       - {claim: Ilse Varga was born in 1941., reply: "When was Ilse Varga born?"}
       - {claim: Nils Orla was a painter., reply: "What was Nils Orla's occupation?"}
   choose:
-    system: Reason in one sentence in <think> tags. Then give only the answer, or the letters of the right options.
-    examples:
-      - question: "Which gas do leaves take in to make sugar?\nOptions:\nA. oxygen\nB. helium\nC. carbon dioxide\nD. argon"
-        reply: <think>Leaves make sugar from water and carbon dioxide, which is option C.</think>C
-      - question: "What does a thermometer measure?\nOptions:\nA. mass\nB. temperature\nC. length\nD. speed"
-        reply: <think>A thermometer measures temperature, which is option B.</think>B
+    system: Reason briefly in <think> tags. Then give only the answer, or the letters of the right options.
   react:
     system: 'End each turn with a line "Search: query". When you know the answer, give only that, in \boxed{}.'
     user: "{question}"
