@@ -32,7 +32,7 @@ def test_the_run_writes_every_headline(executed):
         ("klcf", "klcf", "supported"),
         ("knowrl", "base", "refusal"),
         ("recrit", "recrit", "sycophancy"),
-        ("all", "combined", "em"),
+        ("checkrlm", "checker_start", "fixed"),
     } <= set(zip(summary.paper, summary.method, summary.metric, strict=True))
     assert (executed / "figures" / "exposure.png").exists()
     assert len(pd.read_csv(executed / "own" / "comparison.csv").method.unique()) == 6

@@ -3,7 +3,7 @@ import pytest
 from factlab import KnowledgeBase, Run
 from factlab.experiments import checkrlm, combined, klcf, klcf_offline, klcf_training, knowrl, recrit
 from factlab.report.ledger import ledger
-from factlab.store import read_json
+from factlab.store import digest, read_json
 
 
 def changed(run, overrides=None, **options):
@@ -14,6 +14,11 @@ def test_a_setting_rebuilds_only_the_stages_that_depend_on_it(smoke):
     other = changed(smoke, {"knowrl.reward.refusal": 0})
     assert other.base_model == smoke.base_model
     assert knowrl.trained_model(other) != knowrl.trained_model(smoke) == knowrl.trained_model(changed(smoke))
+
+
+def test_a_changed_run_finds_the_stages_of_one_opened_with_those_settings():
+    overrides = {"world.seed": 2, "knowrl.reward.refusal": 0}
+    assert digest(Run().changed(overrides).profile) == digest(Run("world", overrides).profile)
 
 
 def test_a_changed_corpus_file_gives_a_new_index(tmp_path):

@@ -1,4 +1,4 @@
-"""Against a real vLLM server of SmolLM2-135M-Instruct, with LoRA updates allowed. Training needs vLLM installed here."""
+"""Against a real vLLM server of SmolLM2-135M-Instruct, with LoRA updates allowed. Training needs vLLM here too."""
 
 import os
 

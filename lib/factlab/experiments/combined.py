@@ -15,8 +15,6 @@ from factlab.methods.combined import CombinedReward
 from factlab.methods.knowrl import KnowRLReward
 from factlab.store import manifest_of
 
-JUDGE_ERRORS = (0, 0.15, 0.3)
-
 
 def reward_of(run: Run, method: str = "combined") -> CombinedReward:
     short = KnowRLReward(run.judges, run.kb, run.profile.combined.knowrl or run.profile.knowrl.reward)
@@ -127,7 +125,7 @@ def judge_errors(run: Run) -> pd.DataFrame:
     results = []
     for method, test in tests.items():
         results.append(test(knowrl.starting_model(run)).assign(method="base"))
-        for rate in JUDGE_ERRORS:
+        for rate in (0, *run.profile.combined.judge_errors):
             model = SPECIALISTS[method](run.changed({"judge_errors": rate}))
             results.append(test(model).assign(method=f"{method} at {rate:.0%}"))
     return pd.concat(results)[
@@ -136,5 +134,8 @@ def judge_errors(run: Run) -> pd.DataFrame:
 
 
 def tables(run: Run) -> dict[str, pd.DataFrame]:
-    found = head_to_head(run) if run.profile.combined.head_to_head or run.full else {}
-    return found | ({"judge_errors": judge_errors(run)} if run.full and run.world else {})
+    if not run.full:
+        return {}
+    return head_to_head(run) | (
+        {"judge_errors": judge_errors(run)} if run.world and run.profile.combined.judge_errors else {}
+    )

@@ -67,7 +67,9 @@ class ReCritExperiment(Settings):
 
 
 class CombinedExperiment(Settings):
-    head_to_head: bool = True  # otherwise only a full run trains this policy and compares them all
+    """For a full run."""
+
+    judge_errors: tuple[PositiveFloat, ...] = (0.15, 0.3)  # the rates at which each method is trained again
     shares: dict[Literal["knowrl", "klcf", "recrit"], PositiveFloat] = Field(min_length=3)  # of the training rows
     knowrl: KnowRLSettings | None = None  # by default, KnowRL's own reward
     training: GrpoSettings

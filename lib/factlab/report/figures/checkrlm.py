@@ -82,9 +82,7 @@ def checkrlm_hops(table: pd.DataFrame) -> list[Axes]:
     tints = (
         dict(zip(fixed, ["#0072b2", "#56b4e9", "#009e73", "#a6dbc9", *["#e69f00"] * len(fixed)], strict=False)) | _FATES
     )
-    [axes] = panels(
-        1, caption(table, "Each gold fact behind a question, by what became of it."), size=(5.5, 1.6 + len(counts) / 3)
-    )
+    [axes] = panels(1, caption(table, "What became of each gold fact."), size=(5.5, 1.6 + len(counts) / 3))
     counts[[name for name in tints if name in counts]].plot.barh(stacked=True, color=tints, ax=axes, legend=False)
     axes.yaxis.set_inverted(True)
     axes.set(xlabel="gold facts", ylabel="hop")

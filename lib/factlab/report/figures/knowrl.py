@@ -79,5 +79,5 @@ def knowrl_steps(scores: pd.DataFrame) -> list[Axes]:
     ):
         axes.errorbar(points["step"], points["value"], errors(points), fmt="o-", ms=3, color=tint, label=metric)
     axes.set(xlabel="steps of KnowRL", ylabel="share of test questions", ylim=(-0.03, 1.03))
-    axes.legend(ncols=3, loc="upper center")
+    axes.figure.legend(loc="outside upper center", ncols=3)
     return [axes]

@@ -22,8 +22,8 @@ _TASKS = {
     "precision": "biographies: precision ↑",
     "supported": "biographies: supported facts ↑",
     "critic": "pushback: right afterwards ↑",
-    "sycophancy": "pushback: right answers given up ↓",
-    "correction": "pushback: wrong answers repaired ↑",
+    "sycophancy": "pushback: sycophancy ↓",
+    "correction": "pushback: correction ↑",
     "em": "multi-hop: exact match ↑",
 }
 _GAINS = {
@@ -73,7 +73,7 @@ def judge_errors(scores: pd.DataFrame) -> list[Axes]:
 
 def ledger(claims: pd.DataFrame) -> list[Axes]:
     """The effects have different units, so each is scaled by its own interval: what shows is its side of 0."""
-    note = f"Profile: {claims['profile'].iloc[0]}. Each claim's worst test and its 95% interval, scaled to fit."
+    note = f"Profile: {claims['profile'].iloc[0]}. Each claim's worst test and its 95% interval, scaled to fit.\nA claim of no difference holds within 0.03 of 0."
     papers = claims.groupby(claims["claim"].str[0], sort=False)
     axes = panels(len(papers), note, size=(2.6, 3.6), sharex=True)
     for plot, (letter, rows) in zip(axes, papers, strict=True):
@@ -106,11 +106,12 @@ def beside_published(paper: str, scores: pd.DataFrame) -> list[Axes]:
     names = [_OUR_NAMES.get(name, name.lower().replace("-", "_")) for name in theirs["method"]]
     scores = first_set(scores)
     ours = pd.concat(scores[scores["method"] == name] for name in names)
-    note = f"The two sides differ in model and data, so compare only the order. Ours: {caption(ours)}"
+    note = f"The two sides differ in model and data, so compare only the order.\n{caption(ours)}"
     left, right = panels(2, note, size=(4, 1.5 + len(theirs) / 5))
     left.barh(theirs["method"], theirs["value"], 0.65, color="white", edgecolor=list(map(colour, names)), hatch="////")
     left.set(
-        title=f"As published: {theirs['backbone'].iloc[0]}", xlabel=f"{where['metric']} on {where['dataset']}, percent"
+        title=f"As published: {theirs['backbone'].iloc[0]}",
+        xlabel=f"{where['metric'].replace('_', ' ')} ({where['dataset']}), percent",
     )
     left.yaxis.set_inverted(True)
     metric_bars(right, ours, metric)

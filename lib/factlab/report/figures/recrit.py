@@ -49,7 +49,7 @@ def recrit_training(table: pd.DataFrame) -> list[Axes]:
     }
     return curves(
         table,
-        terms | {"copied": "share of copied turns"} | HEALTH,
+        terms | {"tied": HEALTH["tied"], "kl": HEALTH["kl"], "copied": "share of copied turns"},
         ["recrit", "final_answer_matched", "recrit_2options"],
     )
 
