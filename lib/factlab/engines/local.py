@@ -17,6 +17,8 @@ from factlab.engines.loop import settle
 from factlab.engines.models import Checkpoint
 from factlab.engines.sampling import sample
 
+CPU_CACHE, GPU_CACHE = 1 << 30, 4 << 30  # bytes of keys and values
+
 
 @dataclass
 class _Row:
@@ -35,7 +37,12 @@ class LocalEngine(Engine):
     """Requests join the batch between steps, and leave it as soon as they finish."""
 
     def __init__(
-        self, model: Any, tokenizer: Any = None, max_rows: int = 512, cache_bytes: int = 3 << 30, frozen: bool = False
+        self,
+        model: Any,
+        tokenizer: Any = None,
+        max_rows: int = 512,
+        cache_bytes: int | None = None,
+        frozen: bool = False,
     ) -> None:
         """`model` is a Hub id, a folder, a `Checkpoint`, or a loaded model together with its tokenizer.
 
@@ -46,7 +53,8 @@ class LocalEngine(Engine):
         self._frozen = frozen or isinstance(model, Checkpoint)
         if isinstance(model, Checkpoint):
             model, tokenizer = model.load(), model.tokenizer()
-        self._model, self.tokenizer, self.max_rows, self.cache_bytes = model, tokenizer, max_rows, cache_bytes
+        self._model, self.tokenizer, self.max_rows = model, tokenizer, max_rows
+        self.cache_bytes = cache_bytes or (CPU_CACHE if model.device.type == "cpu" else GPU_CACHE)
         self._ends = end_tokens(model, tokenizer)
         self._waiting: deque[_Row] = deque()
         self._server: asyncio.Task[None] | None = None
