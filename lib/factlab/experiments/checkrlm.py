@@ -120,7 +120,7 @@ def hops(run: Run, method: str, dataset: str, questions: list[Question]) -> pd.D
         for number, hop in enumerate(question.hops, 1)
         for fate, at in [hop_fate(hop, trace.steps)]
     ]
-    return score_table(run, method, dataset, rows)
+    return score_table(run, method, dataset, rows, _reasoner_name(run))
 
 
 def times(run: Run) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-# A pretrained model on real benchmarks, with local judges. Sized for two CPU cores; with a GPU, raise the counts.
+# Pretrained models on real benchmarks, with local judges. Sized for two CPU cores; with a GPU, raise the counts.
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 
 benchmarks:

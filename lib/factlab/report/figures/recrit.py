@@ -75,5 +75,6 @@ def recrit_timelines(table: pd.DataFrame) -> list[Axes]:
         plot.set(title=f"{name}: {turns['end'].max():.2f} s", xlabel="seconds")
         plot.yaxis.set_inverted(True)
     axes[0].set(ylabel="rollout")
+    axes[0].locator_params(axis="y", integer=True)
     axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return axes
