@@ -99,7 +99,9 @@ def test_the_checker_s_test_has_each_kind_of_claim():
     assert claims[1].is_met_by(claims[0].text) and not any(
         claim.is_met_by(claim.text) for claim in claims if claim.error
     )
-    assert not any(" directed by " in claim.text for claim in claims[:4])
+    films = [(f"Film {number}", "director", f"Name{number}") for number in range(40)]
+    articles = [Passage("", film, f"It was directed by {name}.") for film, _, name in films]
+    assert not any(" was directed by " in claim.text for claim in article_repairs(films, articles))
     date = Repair("swapped", "Ilse Varga", "", "9 June 1941", "9 May 1950")
     assert date.is_met_by("Born June 9, 1941.") and not date.is_met_by("Born 9 June 1941 or 1950.")
 

@@ -73,7 +73,8 @@ def judge_errors(scores: pd.DataFrame) -> list[Axes]:
 
 def ledger(claims: pd.DataFrame) -> list[Axes]:
     """The effects have different units, so each is scaled by its own interval: what shows is its side of 0."""
-    note = f"Profile: {claims['profile'].iloc[0]}. Each claim's worst test and its 95% interval, scaled to fit.\nA claim of no difference holds within 0.03 of 0."
+    note = f"Profile: {claims['profile'].iloc[0]}. Each claim's worst test and its 95% interval, scaled to fit."
+    note += "\nA claim of no difference holds within 0.03 of 0."
     papers = claims.groupby(claims["claim"].str[0], sort=False)
     axes = panels(len(papers), note, size=(2.6, 3.6), sharex=True)
     for plot, (letter, rows) in zip(axes, papers, strict=True):
