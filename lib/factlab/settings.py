@@ -26,7 +26,13 @@ def nearest(name: str, known: Iterable[str]) -> str:
 class Settings(BaseModel):
     """Typed, immutable settings. An unknown key is an error that names the nearest known one."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+        validate_default=True,  # so that a default of 90 gives a stage the same key as a typed 90.0
+    )
 
     @model_validator(mode="before")
     @classmethod

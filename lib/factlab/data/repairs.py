@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -31,8 +31,9 @@ class Repair:
         return not self.error
 
     def is_met_by(self, text: str) -> bool:
-        said, wanted = set(words(text)), set(words(self.value))
-        return wanted <= said and not (set(words(self.error)) - wanted - set(words(self.subject))) & said
+        said, wanted, error = set(words(text)), set(words(self.value)), Counter(words(self.error))
+        rest_of_claim = Counter(words(self.text)) - error
+        return wanted <= said and not (error.keys() - wanted - rest_of_claim.keys()) & said
 
 
 def states(text: str, value: str) -> bool:

@@ -50,7 +50,7 @@ class Tasks(Protocol):
         """Which no reward trains."""
 
     def tested_titles(self) -> list[str]:
-        """Of the articles that come with the multi-hop tests."""
+        """Of the articles that come with the tests of short answers."""
 
     def repairs(self) -> list[Repair]:
         """Right and wrong claims about those articles."""
@@ -154,14 +154,18 @@ class BenchmarkTasks:
         return self._split("test", "", self.settings.skills, self._questions) or first
 
     def tested_titles(self) -> list[str]:
-        rows = (row for name in self.settings.multi_hop for row in self._source(name).rows())
+        rows = (row for name in self._checker_tests for row in self._source(name).rows())
         titles = {passage.title for passage in passages_of(row for row in rows if row[1].keys() & CONTEXTS)}
-        asked = [question for questions in self.multi_hop().values() for question in questions]
+        asked = [question for name in self._checker_tests for question in self._questions(name)]
         return sorted(titles | {name for q in asked for name in (q.topic, *(hop[0] for hop in q.hops))} - {""})
 
     def repairs(self) -> list[Repair]:
-        hops = [hop for questions in self.multi_hop().values() for question in questions for hop in question.hops]
+        hops = [hop for name in self._checker_tests for question in self._questions(name) for hop in question.hops]
         return article_repairs(hops, self.corpus()) if hops else []
+
+    @property
+    def _checker_tests(self) -> list[str]:
+        return list(dict.fromkeys([self.settings.one_hop_test, *self.settings.multi_hop]))
 
     def _split(
         self, split: Split, train: str, tests: Sequence[str], read: Callable[[str, bool], list[Question]]

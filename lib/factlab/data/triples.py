@@ -10,11 +10,14 @@ from factlab.data.rows import Row
 
 _MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 DATE = rf"(?:\d\d? {_MONTH} \d{{3,4}}|{_MONTH} \d\d?, \d{{3,4}})"
-_WORD = r"(?:[A-Z]\.|[A-ZÀ-ÞČŠŽŁ][\w'’]+(?:-\w+)?)"
-NAME = rf"(?!{_MONTH}\b){_WORD}(?: (?:(?:of|de|von|van|der|da|di|la|del) )*{_WORD})*(?![\w-])"
-_PERSON = rf"(?={_WORD} (?:of |de |von )?{_WORD}){NAME}"  # a name of two words or more
+_WORD = r"(?:St\.|[A-Z]\.|[A-ZÀ-ÞĆČĐİŁŚŞŠŻŽ][\w'’]+(?:- ?[\w'’]+)*|[IVX]\b)"
+_LINK = r"(?:(?:of|the|de|von|van|der|da|di|la|del|ap|ibn|bin) |(?:al|el|ud)- ?|d['’])"
+NAME = rf"(?!{_MONTH}\b){_WORD}(?: {_LINK}*{_WORD})*(?![\w-])"
+_RANK = r"King|Queen|Princ|Du[kc]|Marqu|Earl|Count|Viscount|Baron|Lord|Lady|Elect|[LM]a\w+grav|Grand|Holy|Emp|Archd"
+_PERSON = rf"(?={_WORD}(?: {_LINK}*{_WORD}|, (?:{_RANK}))){NAME}(?:, (?:\d+\w\w )?(?={_RANK}){NAME})?"  # in full
+_PLACE = rf"{NAME}(?:, {NAME}(?=[,.;)]| (?:on|in|to|and) |$))?"  # with its region
 PEOPLE = r"[A-Z][a-z]+(?:an|ish|ch|ese|eek|iss|li|ni|ine|lsh|ai)"
-_CHILD = r"\b(?:son|daughter|child)\b,? of (?:the )?(?:[a-z]+ ){0,2}"
+_CHILD = rf"\b(?:son|daughter|child)\b,? of (?:the )?(?:{PEOPLE} (?=[a-z]))?(?:[a-z]+ ){{0,3}}"
 
 
 class Relation(NamedTuple):
@@ -36,7 +39,7 @@ RELATIONS = {
         "|{s} is a film by {v}.|The person who directed {s} was {v}."
         "|The direction of {s} was in the hands of {v}.",
         "director|film-maker",
-        rf"[Dd]irected (?:and \w+ )?by (?:[a-z]+ ){{0,2}}({NAME})",
+        rf"[Dd]irected (?:and \w+ )?by (?:{PEOPLE} (?=[a-z]+ [A-Z])(?!and ))?(?:[a-z]+ ){{0,2}}({NAME})",
     ),
     "country of citizenship": Relation(
         "What is the nationality of {s}?",
@@ -68,14 +71,15 @@ RELATIONS = {
         "|The birth of {s} took place in {v}."
         "|{s} came into the world in {v}.",
         "place of birth|home town",
-        rf"\b[Bb]orn (?:(?:on )?{DATE},? |in \d{{4}},? |and raised )?(?:in|at) ({NAME})",
+        rf"(?:\b[Bb]orn (?:{NAME} )?(?:(?:on )?{DATE},? |in \d{{4}},? |and raised )?(?:in|at)"
+        rf"|\( ?(?:born )?{DATE}(?: in|,)) ({_PLACE})",
     ),
     "place of death": Relation(
         "Where did {s} die?",
         "{s} died in {v}.|The place of death of {s} is {v}.|{s} passed away in {v}.|The death of {s} took place in {v}."
         "|The life of {s} ended in {v}.",
         "place of death|last home",
-        rf"(?:\bdied (?:(?:on )?{DATE},? |in \d{{4}},? |of [a-z ]+ )?(?:in|at)|[–—] ?{DATE}(?: in|,)) ({NAME})",
+        rf"(?:\bdied (?:(?:on )?{DATE},? |in \d{{4}},? |of [a-z ]+ )?(?:in|at)|[–—] ?{DATE}(?: in|,)) ({_PLACE})",
     ),
     "country": Relation(
         "In which country is {s}?",
@@ -113,15 +117,15 @@ RELATIONS = {
         "|{s} had {v} for a father."
         "|The man who fathered {s} was {v}.",
         "father|male parent",
-        rf"(?:{_CHILD}|\b(?:His|Her) father(?: was|,) )({_PERSON})",
+        rf"(?:{_CHILD}|\b(?:[Hh]is|[Hh]er) father(?: was|,)? )({_PERSON})",
     ),
     "mother": Relation(
         "Who is the mother of {s}?",
         "The mother of {s} is {v}.|{s}'s mother was {v}.|{v} is the mother of {s}.|{s} had {v} for a mother."
         "|The woman who gave birth to {s} was {v}.",
         "mother|female parent",
-        rf"(?:{_CHILD}{NAME}[^.a-z][^.]{{0,40}}?(?:and|by) "
-        rf"(?:his (?:\w+ )?wife,? )?|Her mother was |His mother was )({_PERSON})",
+        rf"(?:{_CHILD}{NAME}(?:[^.a-z][^.]{{0,40}}?)? (?:and|by) "
+        rf"(?:his (?:\w+ )?wife,? )?|\b(?:[Hh]is|[Hh]er) mother(?: was|,)? )({_PERSON})",
     ),
     "spouse": Relation(
         "Who is the spouse of {s}?",

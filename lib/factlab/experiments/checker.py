@@ -92,8 +92,8 @@ def revisions(run: Run, checker: Model, claims: list[str]) -> list[str | None]:
 
 
 def test_claims(run: Run) -> list[Repair]:
-    every, most = run.remember("repairs", run.tasks.repairs)[::-1], run.profile.checkrlm.repairs
-    kinds = {claim.kind: most if claim.kind in TAUGHT else min(most, UNTAUGHT_CLAIMS) for claim in every[::-1]}
+    every, most = run.remember("repairs", run.tasks.repairs), run.profile.checkrlm.repairs
+    kinds = {claim.kind: most if claim.kind in TAUGHT else min(most, UNTAUGHT_CLAIMS) for claim in every}
     return [claim for kind, count in kinds.items() for claim in islice((c for c in every if c.kind == kind), count)]
 
 

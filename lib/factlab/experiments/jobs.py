@@ -52,7 +52,7 @@ class Job(Settings):
     def _launch(self, run: Run, folder: Path) -> None:
         """The other processes find all that the reward needs in the store."""
         path, launch = folder / "job.json", run.profile.launch
-        place = {"profile": run.profile.model_dump(exclude_unset=True), "data": run.data, "out": run.out}
+        place = {"profile": run.profile.model_dump(), "data": run.data, "out": run.out}
         write_json(path, {"run": place, "kind": type(self.settings).__name__, "job": dict(self)})
         if launch.accelerate:
             launcher = ["accelerate.commands.launch", "--config_file", launch.accelerate]

@@ -20,7 +20,7 @@ from factlab.data.records import Passage
 from factlab.data.triples import plain_title
 from factlab.judges.words import words
 from factlab.knowledge.passages import split_passages
-from factlab.knowledge.settings import SearchSettings
+from factlab.knowledge.settings import Hits, SearchSettings
 from factlab.progress import progress
 from factlab.settings import listed
 from factlab.store import digest, file_hash, read_json, read_manifest, replacing, write_json
@@ -95,19 +95,27 @@ class KnowledgeBase:
         is_boosted = self.settings.kind == "bm25" and self.settings.title_boost > 1
         hits = self._index.search(distinct, min(max(k, _RESCORED * is_boosted), len(self))) if distinct else []
         found = {
-            query: [(self[number], score) for number, score in some] for query, some in zip(distinct, hits, strict=True)
+            query: self._boosted(query, some)[:k] if is_boosted else [self[number] for number, _ in some]
+            for query, some in zip(distinct, hits, strict=True)
         }
-        if is_boosted:
-            found = {query: self._boosted(query, some)[:k] for query, some in found.items()}
-        return [[passage for passage, _ in found[query]] for query in queries]
+        return [list(found[query]) for query in queries]
 
-    def _boosted(self, query: str, hits: list[tuple[Passage, float]]) -> list[tuple[Passage, float]]:
-        """A wrong name in a claim draws every passage that mentions it. This keeps each named article in view."""
-        said, boost = f" {' '.join(words(query))} ", self.settings.title_boost
-        best = {passage.title: passage for passage, _ in reversed(hits) if passage.title}
+    def _boosted(self, query: str, hits: Hits) -> list[Passage]:
+        """A wrong name in a claim draws every passage that mentions it. This keeps each named article in view.
+
+        Its passages are boosted once, and again for being its best or its opening, which has the plain facts.
+        """
+        said, passages = f" {' '.join(words(query))} ", {number: self[number] for number, _ in hits}
+        best = {passage.title: number for number, passage in reversed(passages.items()) if passage.title}
         named = {title for title in best if f" {' '.join(words(plain_title(title)))} " in said}
-        weights = {p: boost ** (1 + (best[p.title] is p)) if p.title in named else 1 for p, _ in hits}
-        return sorted(hits, key=lambda hit: -hit[1] * weights[hit[0]])
+
+        def boosts(number: int) -> int:
+            if (title := passages[number].title) not in named:
+                return 0
+            return 1 + (number == best[title]) + (number == 0 or self[number - 1].title != title)
+
+        ranked = sorted(hits, key=lambda hit: -hit[1] * self.settings.title_boost ** boosts(hit[0]))
+        return [passages[number] for number, _ in ranked]
 
     @cached_property
     def _index(self) -> Any:

@@ -60,7 +60,7 @@ class CheckerLessons:
         wrong = self._other(fact, []) if fact else ""
         query = self._restated(fact, wrong)[0] if fact else source.text
         found = [passage for passage in self.kb.search([query], 8)[0] if passage.title not in self.held_out]
-        shown = found[: self.rng.choice([2, 3, 3, 3])] or [source]
+        shown = found[: self.rng.choice([2, 3, 3, 4])] or [source]
         if source not in shown:
             shown[self.rng.randrange(len(shown))] = source
         nearby = [value for passage in shown for value in (plain_title(passage.title), *_VALUE.findall(passage.text))]

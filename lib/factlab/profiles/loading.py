@@ -22,8 +22,7 @@ def load_profile(source: str | Path = "world", overrides: Overrides = None) -> P
 
 
 def with_overrides(profile: Profile, overrides: Overrides) -> Profile:
-    """Defaults stay unset. Validating one could turn 90 into 90.0, and so change the keys of stages."""
-    return _validated(profile.model_dump(exclude_unset=True), overrides) if overrides else profile
+    return _validated(profile.model_dump(), overrides) if overrides else profile
 
 
 def _validated(values: dict[str, Any], overrides: Overrides) -> Profile:

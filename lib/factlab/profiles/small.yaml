@@ -33,7 +33,7 @@ checkrlm:
     answer_tokens: 24
     checking: {max_tokens: 96}
   dense: {kind: dense, max_words: 60}
-  warm_start: {steps: 500, batch: 16, learning_rate: 1.5e-3, lora_rank: 16, shuffle: false, keep_every: 100}
+  warm_start: {steps: 600, batch: 16, learning_rate: 1.5e-3, lora_rank: 16, shuffle: false}
   preference_questions: 40
   grid: [[0.1, 0.9], [0.9, 0.9], [1.0, 1.0], [1.0, 1.0]]
   dpo: {steps: 12, batch: 4, learning_rate: 5.0e-5, lora_rank: 8}
