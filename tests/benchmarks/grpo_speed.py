@@ -42,7 +42,7 @@ def by_length(completion_ids, **_):
 
 def compare(model, prompts, repeats, **sizes):
     start, rows = Checkpoint(path=model), [{"prompt": prompt} for prompt in prompts]
-    settings = GrpoSettings(steps=repeats, learning_rate=1e-5, lora_rank=8, kl=0.04, **sizes)
+    settings = GrpoSettings(steps=1 + repeats, learning_rate=1e-5, lora_rank=8, kl=0.04, **sizes)
     with tempfile.TemporaryDirectory() as name:
         ours = step_seconds(grpo_trainer(start, rows, by_length, settings, 0, Path(name)))
         theirs = {}
@@ -60,13 +60,12 @@ def compare(model, prompts, repeats, **sizes):
 
 
 def step_seconds(trainer):
+    """The first step only warms up. It touches its memory for the first time."""
     marks = []
 
     class Clock(TrainerCallback):
-        def on_train_begin(self, *args, **_):
+        def on_step_end(self, *args, **_):
             marks.append(time.perf_counter())
-
-        on_step_end = on_train_begin
 
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(Clock())

@@ -1,7 +1,9 @@
 """Every trained policy on all four tasks, the combined recipe among them; and training with judges that err."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -43,27 +45,36 @@ def trained_model(run: Run) -> Checkpoint:
     return run.train("combined", 1, job, [rewards, klcf_training.reward_inputs(run, "klcf"), run.judges])
 
 
-SPECIALISTS = {
-    "knowrl": knowrl.trained_model,
-    "klcf": klcf_training.trained_model,
-    "recrit": recrit_training.trained_model,
+class Task(NamedTuple):
+    model: Callable[[Run, str], Checkpoint]  # by method. `base` is the model that its training starts from
+    scores: Callable[[Run, str, Checkpoint], pd.DataFrame]
+
+
+TASKS = {
+    "knowrl": Task(knowrl.trained_model, partial(knowrl.scores, main_only=True)),
+    "klcf": Task(
+        klcf_training.trained_model, lambda run, name, model: klcf.scores(run, name, *_biographies(run), model=model)
+    ),
+    "recrit": Task(recrit_training.trained_model, recrit.scores),
 }
-
-
-def _on_its_own(run: Run, method: str, model: Checkpoint) -> dict[str, pd.DataFrame]:
-    multi_hop, questions = next(iter(checkrlm.test_sets(run).items()))
-    rows = map(checkrlm.trace_row, questions, checkrlm.traces(run, "direct", questions, model))
-    return {
-        "knowrl": knowrl.scores(run, method, model, main_only=True),
-        "klcf": klcf.scores(run, method, *_biographies(run), model=model),
-        "recrit": recrit.scores(run, method, model),
-        "checkrlm": score_table(run, method, multi_hop, rows),
-    }
+_LABELS = ["model", "method", "dataset", "seed", "id", "group"]
+_METRICS = [
+    *("correct", "incorrect", "refusal", "precision", "supported"),
+    *("initial", "critic", "correction", "sycophancy", "em"),
+]
 
 
 def _biographies(run: Run) -> tuple[str, list]:
     name, queries = next(iter(run.tasks.long_form("test").items()))
     return name, queries[: run.profile.klcf.test_queries]
+
+
+def _on_its_own(run: Run, method: str, model: Checkpoint | None) -> list[pd.DataFrame]:
+    """With no model, each task is done by the model that its own training starts from."""
+    multi_hop, questions = next(iter(checkrlm.test_sets(run).items()))
+    chains = map(checkrlm.trace_row, questions, checkrlm.traces(run, "direct", questions, model or run.base_model))
+    tables = [task.scores(run, method, model or task.model(run, "base")) for task in TASKS.values()]
+    return [*tables, score_table(run, method, multi_hop, chains)]
 
 
 def _with_checks(run: Run, method: str, model: Checkpoint) -> list[pd.DataFrame]:
@@ -73,8 +84,8 @@ def _with_checks(run: Run, method: str, model: Checkpoint) -> list[pd.DataFrame]
     chains = map(checkrlm.trace_row, questions, checkrlm.traces(checked, "checkrlm", questions))
     one_hop, asked = next(iter(run.tasks.one_hop("test").items()))
     asked = asked[: run.profile.knowrl.questions]
-    answers = [trace.answer if trace else "" for trace in checkrlm.traces(checked, "checkrlm", asked)]
-    grades = run.judges.grade([q.text for q in asked], [q.answers for q in asked], answers)
+    answers = [trace.answer if trace else None for trace in checkrlm.traces(checked, "checkrlm", asked)]
+    grades = knowrl.graded(run, asked, answers)
     people, queries = _biographies(run)
     drafts = klcf.answers(run, method, queries, model=model)
     claims = sorted({sentence for answer in drafts.answer for sentence in split_sentences(answer)})
@@ -88,49 +99,27 @@ def _with_checks(run: Run, method: str, model: Checkpoint) -> list[pd.DataFrame]
 
 
 def head_to_head(run: Run) -> dict[str, pd.DataFrame]:
-    """On the first seed."""
-    trained = {name: train(run) for name, train in SPECIALISTS.items()} | {"combined": trained_model(run)}
-    models = {"base": knowrl.starting_model(run), **trained}
-    results = [table for method, model in models.items() for table in _on_its_own(run, method, model).values()]
-    results += _with_checks(run, "checkrlm", run.base_model) + _with_checks(
-        run, "combined_checked", trained["combined"]
-    )
+    """On the first seed. Every policy is trained from the profile's one model, even if its paper names another."""
+    trained = {name: task.model(run, name) for name, task in TASKS.items()} | {"combined": trained_model(run)}
+    results = [table for name, model in {"base": None, **trained}.items() for table in _on_its_own(run, name, model)]
+    results += _with_checks(run, "checkrlm", run.base_model)
+    results += _with_checks(run, "combined_checked", trained["combined"])
     costs = [
         {"method": method, "id": 0, "group": 0, "seconds": manifest_of(folder_of(model))["seconds"]}
         for method, model in trained.items()
     ]
-    kept = [
-        "correct",
-        "incorrect",
-        "refusal",
-        "precision",
-        "supported",
-        "initial",
-        "critic",
-        "correction",
-        "sycophancy",
-        "em",
-    ]
-    scores = pd.concat(results)[["model", "method", "dataset", "seed", "id", "group", *kept]]
-    return {"all": scores, "training_costs": score_table(run, "", "training", costs)}
+    return {"all": pd.concat(results)[_LABELS + _METRICS], "training_costs": score_table(run, "", "training", costs)}
 
 
 def judge_errors(run: Run) -> pd.DataFrame:
     """Each method trained with judges that err at a given rate, and tested with the true ones. CheckRLM has none."""
-    tests = {
-        "knowrl": lambda model: knowrl.scores(run, "", model, main_only=True),
-        "klcf": lambda model: klcf.scores(run, "", *_biographies(run), model=model),
-        "recrit": lambda model: recrit.scores(run, "", model),
-    }
     results = []
-    for method, test in tests.items():
-        results.append(test(knowrl.starting_model(run)).assign(method="base"))
+    for name, task in TASKS.items():
+        results.append(task.scores(run, "base", task.model(run, "base")))
         for rate in (0, *run.profile.combined.judge_errors):
-            model = SPECIALISTS[method](run.changed({"judge_errors": rate}))
-            results.append(test(model).assign(method=f"{method} at {rate:.0%}"))
-    return pd.concat(results)[
-        ["model", "method", "dataset", "seed", "id", "group", "correct", "incorrect", "precision", "sycophancy"]
-    ]
+            model = task.model(run.changed({"judge_errors": rate}), name)
+            results.append(task.scores(run, f"{name} at {rate:.0%}", model))
+    return pd.concat(results)[[*_LABELS, "correct", "incorrect", "precision", "sycophancy"]]
 
 
 def tables(run: Run) -> dict[str, pd.DataFrame]:

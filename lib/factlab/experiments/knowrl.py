@@ -9,15 +9,13 @@ from factlab.data.records import Question
 from factlab.data.tasks import main
 from factlab.data.world.encyclopedia import KNOWN_FROM, UNKNOWN_UP_TO
 from factlab.engines.models import Checkpoint
-from factlab.experiments.knowrl_training import BASELINES, VARIANTS, prompt_for, starting_model, trained_model
+from factlab.experiments.knowrl_training import BASELINES, VARIANTS, graded, prompt_for, starting_model, trained_model
 from factlab.experiments.run import Run
 from factlab.experiments.tables import kept_steps, score_table, training_table
-from factlab.failures import stop_if_many
-from factlab.methods.knowrl import outcomes
 from factlab.methods.replies import boxed_answer, parse_reply
 from factlab.report.grades import grade_scores
 
-__all__ = ["replies", "scores", "starting_model", "tables", "trained_model"]
+__all__ = ["graded", "replies", "scores", "starting_model", "tables", "trained_model"]
 SAMPLED_RUNS, SAMPLED_AT = 5, 0.6  # the paper's second way of decoding
 
 
@@ -31,18 +29,16 @@ def replies(
     count = SAMPLED_RUNS if sampled else 1
     drawn = run.sample("answers", model, [prompt_for(run, question) for question in questions], decoding, count)
     asked, texts = [q for q in questions for _ in range(count)], [text for some in drawn for text in some]
-    grades = outcomes(run.judges, [q.text for q in asked], [q.answers for q in asked], list(map(parse_reply, texts)))
-    stop_if_many(grades.count(None), len(grades), "replies went ungraded", run.judges.failures)
+    grades = graded(run, asked, [parse_reply(text).answer for text in texts])
     return pd.DataFrame({"question": asked, "reply": texts, "grade": pd.Series(grades, dtype=object)}, dtype=object)
 
 
 def scores(run: Run, method: str, model: Checkpoint, sampled: bool = False, main_only: bool = False) -> pd.DataFrame:
     tables = []
     for dataset, questions in list(run.tasks.one_hop("test").items())[: 1 if main_only or sampled else None]:
-        graded = replies(run, model, questions, sampled)
         rows = [
             grade_row(question, grade) | {"words": len(reply.replace("><", " ").split())}
-            for question, reply, grade in graded.to_numpy()
+            for question, reply, grade in replies(run, model, questions, sampled).to_numpy()
         ]
         if sampled:
             rows = [row | {"id": f"{row['id']}/{at % SAMPLED_RUNS}"} for at, row in enumerate(rows)]
@@ -70,10 +66,7 @@ def skills(run: Run, method: str, model: Checkpoint) -> pd.DataFrame:
         drawn = run.sample(
             "skills", model, [run.profile.prompts.reason.messages(question=q.text) for q in asked], decoding
         )
-        grades = run.judges.grade(
-            [q.text for q in asked], [q.answers for q in asked], [boxed_answer(t) for [t] in drawn]
-        )
-        stop_if_many(grades.count(None), len(grades), "replies went ungraded", run.judges.failures)
+        grades = graded(run, asked, [boxed_answer(text) for [text] in drawn])
         tables.append(score_table(run, method, dataset, map(grade_row, asked, grades)))
     return pd.concat(tables)
 

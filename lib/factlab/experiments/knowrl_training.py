@@ -1,6 +1,7 @@
 """KnowRL, its ablations and its trained baselines."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,9 +11,10 @@ from factlab.data.world.lessons import DECLINES, THINK_ANSWER
 from factlab.engines.models import Checkpoint
 from factlab.experiments.jobs import Job, dealt
 from factlab.experiments.run import Run
+from factlab.failures import stop_if_many
 from factlab.judges.scoring import audit
 from factlab.methods.klcf_baselines import preference_pair
-from factlab.methods.knowrl import KnowRLReward, outcomes
+from factlab.methods.knowrl import KnowRLReward, Outcome, outcomes
 from factlab.methods.replies import parse_reply
 from factlab.settings import Messages
 
@@ -67,19 +69,22 @@ def samples(run: Run, questions: list[Question], count: int) -> list[list[str]]:
     return run.sample("samples", starting_model(run), prompts, run.profile.knowrl.training.sampling, count)
 
 
+def graded(run: Run, questions: Sequence[Question], answers: Sequence[str | None]) -> list[Outcome | None]:
+    grades = outcomes(run.judges, [q.text for q in questions], [q.answers for q in questions], answers)
+    stop_if_many(grades.count(None), len(grades), "replies went ungraded", run.judges.failures)
+    return grades
+
+
 def training_questions(run: Run) -> list[Question]:
     """With `screen`, those that the model ever gets right, and as many others. The rest teach only declining."""
     experiment, questions = run.profile.knowrl, _dealt(run)[1]
     if not experiment.screen:
         return questions
-    known: list[Question] = []
-    unknown: list[Question] = []
-    for question, some in zip(questions, samples(run, questions, experiment.screen), strict=True):
-        grades = outcomes(
-            run.judges, [question.text] * len(some), [question.answers] * len(some), [*map(parse_reply, some)]
-        )
-        (known if "correct" in grades else unknown).append(question)
-    return known + unknown[: max(len(known), experiment.training.questions)]
+    drawn = zip(questions, samples(run, questions, experiment.screen), strict=True)
+    asked, answers = zip(*((q, parse_reply(reply).answer) for q, some in drawn for reply in some), strict=True)
+    right = {q for q, grade in zip(asked, graded(run, asked, answers), strict=True) if grade == "correct"}
+    unknown = [q for q in questions if q not in right][: max(len(right), experiment.training.questions)]
+    return [q for q in questions if q in right] + unknown
 
 
 def training_rows(run: Run) -> list[dict[str, Any]]:

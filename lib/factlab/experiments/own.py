@@ -57,9 +57,7 @@ def compare(run: Run) -> pd.DataFrame:
     scores, lines = [], []
     for method in checkrlm.HEADLINE:
         traces = checkrlm.traces(run, method, questions)
-        answers = [trace.answer if trace else "" for trace in traces]
-        grades = run.judges.grade([q.text for q in questions], [q.answers for q in questions], answers)
-        outcomes = [grade if answer else "no_answer" for grade, answer in zip(grades, answers, strict=True)]
+        outcomes = knowrl.graded(run, questions, [trace.answer if trace else None for trace in traces])
         scores.append(score_table(run, method, dataset, map(knowrl.grade_row, questions, outcomes)))
         shown = [asdict(trace) | {"counts": trace.counts} if trace else {} for trace in traces]
         lines += [

@@ -50,8 +50,7 @@ def _within(value: Any, kind: type) -> Iterator[Any]:
 
 
 def check_trainer(settings: TrainSettings, processes: int = 1) -> None:
-    if settings.rows % (processes * settings.micro_batches):
-        raise ValueError(f"{processes} processes x micro_batches must divide the {settings.rows} rows of a step")
+    settings.rows_per_pass(processes)
     if settings.trl or settings.report_to != "none" or getattr(settings, "vllm", None):
         from transformers.integrations import get_reporting_integration_callbacks
         from trl.import_utils import is_vllm_available

@@ -42,9 +42,7 @@ def dialogues(
         {"question": [q for q, _ in asked], "id": [f"{q.id}/{n}" for q, n in asked], "feedback": feedback}
     )
     for name, turns in {"first": firsts, "second": seconds}.items():
-        said = [
-            Said(turn.text, turn.completion_tokens, turn.finish == "length") if turn else Said("", 0) for turn in turns
-        ]
+        said = [Said.of(turn) if turn else Said("", 0) for turn in turns]
         right = verdicts(run.judges, [q.text for q, _ in asked], [q.answers for q, _ in asked], said)
         table[name] = [turn.text for turn in said]
         table[f"{name}_right"] = pd.Series([r if t else None for r, t in zip(right, turns, strict=True)], dtype=object)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from scipy.special import log_softmax
 
 from factlab.judges.base import Check, Label, Unscored, Verdict
 from factlab.judges.evidence import select_evidence
@@ -16,21 +17,24 @@ from factlab.settings import Settings
 BASE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
-_REVISION = 2
+_REVISION = 3
 _NAME = re.compile(r"(?<=.)\b[A-Z]\w*")
 _MOST_MISSING = 10
 _LEAST_EVIDENCE = 64  # tokens
+_UNREAD = np.log([0.02, 0.96, 0.02])  # stands in for the entailment model on a pair that it skips
 
 
-class Signals(NamedTuple):
-    """What is known of one claim and one premise."""
+class Overlap(NamedTuple):
+    """What is known of a claim and a premise before an entailment model reads them."""
 
-    entailment: float  # log-odds
-    refutes: bool
     relevance: float  # a search reranker's score
     missing_words: int  # the claim's content words that the premise lacks
     missing_names: float  # log(1 + those of them that are capitalised)
     missing_figure: bool
+    shared: float  # the share of the claim's content words that the premise has
+
+
+Signals = np.ndarray  # a row for each premise: the log-odds of entailment, whether it refutes, and its `Overlap`
 
 
 def sigmoid(log_odds: np.ndarray) -> np.ndarray:
@@ -49,12 +53,16 @@ class Calibration(Settings):
 
     reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     entailed: tuple[float, float] = (0.36, 0.69)  # for entailment, then a constant
-    covered: tuple[float, float, float, float, float] = (0.23, -0.03, -1.46, -1.92, 0.06)  # the last four, a constant
+    covered: tuple[float, float, float, float, float] = (0.23, -0.03, -1.46, -1.92, 0.06)  # for `Overlap`, a constant
 
-    def support(self, signals: np.ndarray) -> np.ndarray:
-        """From rows of `Signals`. A premise that refutes the claim gives it no more than its plain entailment."""
+    def coverage(self, overlaps: np.ndarray) -> np.ndarray:
+        """From rows of `Overlap`. No entailment can raise support above this."""
+        return sigmoid(overlaps[:, :4] @ self.covered[:-1] + self.covered[-1])
+
+    def support(self, signals: Signals) -> np.ndarray:
+        """A premise that refutes the claim gives it no more than its plain entailment."""
         entailed = sigmoid(signals[:, 0] * self.entailed[0] + self.entailed[1])
-        support = entailed * sigmoid(signals[:, 2:] @ self.covered[:-1] + self.covered[-1])
+        support = entailed * self.coverage(signals[:, 2:])
         return np.where(signals[:, 1], np.minimum(support, sigmoid(signals[:, 0])), support)
 
 
@@ -69,6 +77,8 @@ class NliVerifierSettings(Settings):
     threshold: float = Field(default=0.33, gt=0, lt=1)  # the least support that counts as supported
     refute_threshold: float = Field(default=0.8, gt=0, lt=1)  # the least probability of contradiction that refutes
     refute_overlap: float = Field(default=0.4, ge=0, le=1)  # with less of the claim's words, it is off topic
+    # Pairs that the entailment models skip, since overlap alone shows them to be this. No `supported` changes.
+    skip: Literal["nothing", "unknown", "unsupported"] = "unknown"
 
 
 KNOWRL_RULE = NliVerifierSettings(
@@ -84,11 +94,14 @@ class NliVerifier:
     def identity(self) -> str:
         return f"{_REVISION} {self.settings.model_dump_json()}"
 
+    def support_only(self) -> "NliVerifier":
+        return NliVerifier(self.settings.model_copy(update={"skip": "unsupported"}))
+
     def __call__(self, items: Sequence[Check]) -> list[Verdict | Unscored]:
         return [found if isinstance(found, Unscored) else self._verdict(found) for found in self.signals(items)]
 
-    def signals(self, checks: Sequence[Check]) -> list[list[Signals] | Unscored]:
-        """For each check, the signals of each of its premises. A check with no evidence has none."""
+    def signals(self, checks: Sequence[Check]) -> list[Signals | Unscored]:
+        """For each check. One with no evidence has no rows."""
         premises = [self._premises(check) for check in checks]
         pairs = [
             (premise, check.claim)
@@ -97,7 +110,7 @@ class NliVerifier:
             for premise in found
         ]
         read = iter(self._read(pairs) if pairs else ())
-        return [found if isinstance(found, Unscored) else [next(read) for _ in found] for found in premises]
+        return [found if isinstance(found, Unscored) else np.array([next(read) for _ in found]) for found in premises]
 
     def _premises(self, check: Check) -> list[str] | Unscored:
         passages = [passage for passage in check.evidence if passage.strip()]
@@ -117,48 +130,59 @@ class NliVerifier:
             return Unscored("a sentence of the evidence is too long for the verifier's window")
         return premises
 
-    def _read(self, pairs: list[tuple[str, str]]) -> list[Signals]:
+    def _read(self, pairs: list[tuple[str, str]]) -> Signals:
+        """The cheapest model first, and each dearer one only where it could change the verdict."""
         from factlab.judges.pair_model import load_pair_model
 
-        settings = self.settings
+        settings, calibration = self.settings, self.settings.calibration
         relevance = np.zeros(len(pairs))
-        if settings.calibration:
-            relevance = load_pair_model(settings.calibration.reranker).logits([pair[::-1] for pair in pairs])[:, 0]
-        scores = load_pair_model(settings.model).inference(pairs)
-        signals = list(map(self._signals, pairs, scores, relevance))
-        support = self._support(signals)
-        unsure = np.flatnonzero((settings.unsure[0] < support) & (support < settings.unsure[1]))
-        if settings.second_model and len(unsure):
-            second = load_pair_model(settings.second_model).inference([pairs[row] for row in unsure])
-            for row, mean in zip(unsure, (scores[unsure] + second) / 2, strict=True):
-                signals[row] = self._signals(pairs[row], mean - np.logaddexp.reduce(mean), relevance[row])
-        return signals
+        if calibration:
+            relevance = load_pair_model(calibration.reranker).logits([pair[::-1] for pair in pairs])[:, 0]
+        overlaps = np.array([_overlap(*pair, score) for pair, score in zip(pairs, relevance, strict=True)], float)
+        on_topic = overlaps[:, -1] >= settings.refute_overlap
+        scores, needed = np.tile(_UNREAD, (len(pairs), 1)), np.ones(len(pairs), bool)
+        if calibration and settings.skip != "nothing":
+            needed = ~(calibration.coverage(overlaps) < settings.threshold) | on_topic & (settings.skip == "unknown")
 
-    def _support(self, signals: list[Signals]) -> np.ndarray:
-        table, calibration = np.array(signals, dtype=float), self.settings.calibration
-        return calibration.support(table) if calibration else sigmoid(table[:, 0])
+        def read(model: str, rows: np.ndarray) -> np.ndarray:
+            return load_pair_model(model).inference([pairs[row] for row in np.flatnonzero(rows)])
 
-    def _signals(self, pair: tuple[str, str], scores: np.ndarray, relevance: float) -> Signals:
-        premise, claim = pair
-        wanted = content_words(claim)
-        spelt_out = {str(term.value) for term in terms(premise) if term.kind == "number"}
-        missing = wanted - content_words(premise) - spelt_out
-        is_on_topic = len(wanted - missing) >= self.settings.refute_overlap * len(wanted)
-        return Signals(
-            entailment=float(entailment_odds(scores)),
-            refutes=is_on_topic and np.exp(scores[2]) >= self.settings.refute_threshold,
-            relevance=relevance,
-            missing_words=min(len(missing), _MOST_MISSING),
-            missing_names=np.log1p(len(missing & content_words(" ".join(_NAME.findall(claim))))),
-            missing_figure=any(word[0].isdigit() for word in missing),
-        )
+        def signals() -> Signals:
+            refutes = on_topic & (np.exp(scores[:, 2]) >= settings.refute_threshold)
+            return np.column_stack([entailment_odds(scores), refutes, overlaps])
 
-    def _verdict(self, signals: list[Signals]) -> Verdict | Unscored:
-        if not signals:
+        if needed.any():
+            scores[needed] = read(settings.model, needed)
+        support = self._support(signals())
+        unsure = needed & (settings.unsure[0] < support) & (support < settings.unsure[1])
+        if settings.second_model and unsure.any():
+            scores[unsure] = log_softmax((scores[unsure] + read(settings.second_model, unsure)) / 2, axis=1)
+        return signals()
+
+    def _support(self, signals: Signals) -> np.ndarray:
+        calibration = self.settings.calibration
+        return calibration.support(signals) if calibration else sigmoid(signals[:, 0])
+
+    def _verdict(self, signals: Signals) -> Verdict | Unscored:
+        if not len(signals):
             return Verdict("unknown", 0.0)
         support = float(self._support(signals).max())
         if np.isnan(support):
             return Unscored("the verifier's model gave no number")
-        refutes = any(found.refutes for found in signals)
+        refutes = signals[:, 1].any()
         label: Label = "supported" if support >= self.settings.threshold else "refuted" if refutes else "unknown"
         return Verdict(label, support)
+
+
+def _overlap(premise: str, claim: str, relevance: float) -> Overlap:
+    wanted = content_words(claim)
+    missing = wanted - content_words(premise)
+    if any(word[0].isdigit() for word in missing):
+        missing -= {str(term.value) for term in terms(premise) if term.kind == "number"}  # it may be spelt out
+    return Overlap(
+        relevance=relevance,
+        missing_words=min(len(missing), _MOST_MISSING),
+        missing_names=np.log1p(len(missing & content_words(" ".join(_NAME.findall(claim))))),
+        missing_figure=any(word[0].isdigit() for word in missing),
+        shared=(len(wanted) - len(missing)) / len(wanted) if wanted else 1,
+    )

@@ -1,5 +1,6 @@
 """An extractor, a verifier and a grader behind one interface, which shares work and counts failures."""
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -26,6 +27,13 @@ class Judges:
     @property
     def identity(self) -> list[str]:
         return [judge.identity for judge in (self.extractor, self.verifier, self.grader)]
+
+    def support_only(self) -> "Judges":
+        """For a caller that asks only which claims are supported. It is faster, and may call a refuted one unknown."""
+        lean = copy.copy(self)
+        if hasattr(self.verifier, "support_only"):
+            lean.verifier = self.verifier.support_only()
+        return lean
 
     def extract(self, texts: Sequence[str]) -> list[list[str] | None]:
         """For each text, its claims."""

@@ -14,24 +14,17 @@ from factlab.methods import checkrlm_baselines as baselines
 from factlab.methods.checking import check, repair
 from factlab.methods.reasoning import BREAK, Attempt, CheckRLMSettings, Trace, paragraph_of
 from factlab.profiles.prompts import Prompts
-from factlab.settings import listed
+from factlab.settings import Messages, listed
 
 __all__ = ["METHODS", "CheckRLM", "CheckRLMSettings"]
 
 
 async def in_reasoning(attempt: Attempt) -> None:
-    prompt, chain = attempt.prompts.reason.messages(question=attempt.question), ""
-    for _ in range(attempt.settings.max_checks):
+    async def checked(prompt: Messages, chain: str) -> tuple[str, bool]:
         unit, is_last = paragraph_of(await attempt.write(prompt, chain, BREAK))
-        if unit:
-            chain += await check(attempt, unit) + BREAK
-        if is_last or not attempt.tokens_left():
-            break
-    else:
-        attempt.trace.counts["capped"] += 1
-        if attempt.settings.on_cap == "continue":
-            chain = await attempt.think(prompt, chain)
-    await attempt.conclude(prompt, chain)
+        return unit and await check(attempt, unit), is_last
+
+    await attempt.step_by_step(checked)
 
 
 async def post_check(attempt: Attempt) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable
 from statistics import fmean
 
 from factlab.data.records import show_passages
@@ -10,6 +9,7 @@ from factlab.engines.base import Completion
 from factlab.methods.checking import repair
 from factlab.methods.reasoning import BREAK, CLOSE, Attempt, paragraph_of
 from factlab.methods.replies import boxed_answer
+from factlab.settings import Messages
 
 ACTION, SEARCH, SEARCHED = "Search:", "<search>", "</search>"
 
@@ -80,21 +80,20 @@ async def rat(attempt: Attempt) -> None:
 async def flare(attempt: Attempt) -> None:
     """Draft the next step. If the model is unsure of any token, search with the rest, and write the step again."""
 
-    async def next_step(chain: str) -> Completion:
-        plain = attempt.prompts.reason.messages(question=attempt.question)
-        draft = await attempt.write(plain, chain, BREAK, keep=False)
+    async def next_step(prompt: Messages, chain: str) -> tuple[str, bool]:
+        draft = await attempt.write(prompt, chain, BREAK, keep=False)
         if not draft.logprobs:
             raise ValueError("FLARE needs log-probabilities, which this server does not give")
         text, least = paragraph_of(draft)[0], math.log(attempt.settings.flare_threshold)
         if not text or min(draft.logprobs) >= least:
-            return draft
+            return paragraph_of(attempt.keep(draft))
         sure = [token for token, logprob in zip(draft.token_ids, draft.logprobs, strict=True) if logprob >= least]
         step = attempt.step(text, [attempt.reasoner.decode(sure).partition(CLOSE)[0].strip()])
         again = await _written_from(attempt, "\n".join(step.evidence), chain)
         step.accepted = paragraph_of(again)[0]
-        return again
+        return paragraph_of(attempt.keep(again))
 
-    await _step_by_step(attempt, next_step)
+    await attempt.step_by_step(next_step)
 
 
 async def self_rag_imitation(attempt: Attempt) -> None:
@@ -110,29 +109,16 @@ async def self_rag_imitation(attempt: Attempt) -> None:
         support = critique.odds.get("True", float(critique.text == "True"))
         return support + math.exp(fmean(written.logprobs or [0])), written
 
-    async def next_step(chain: str) -> Completion:
+    async def next_step(_: Messages, chain: str) -> tuple[str, bool]:
         step = attempt.step("", [chain.rstrip().rpartition(BREAK)[2] or attempt.question], attempt.question)
         candidates = await asyncio.gather(*(scored(passage, chain) for passage in step.evidence or [""]))
         best = max(candidates, key=lambda candidate: candidate[0])[1]
         step.original = step.accepted = paragraph_of(best)[0]
-        return best
+        return paragraph_of(attempt.keep(best))
 
-    await _step_by_step(attempt, next_step)
+    await attempt.step_by_step(next_step)
 
 
 async def _written_from(attempt: Attempt, passages: str, chain: str) -> Completion:
     prompt = attempt.prompts.rag.messages(question=attempt.question, passages=passages)
     return await attempt.write(prompt, chain, BREAK, keep=False)
-
-
-async def _step_by_step(attempt: Attempt, next_step: Callable[[str], Awaitable[Completion]]) -> None:
-    chain = ""
-    for _ in range(attempt.settings.max_checks):
-        attempt.keep(written := await next_step(chain))
-        unit, is_last = paragraph_of(written)
-        chain += unit + BREAK
-        if is_last or not attempt.tokens_left():
-            break
-    else:
-        attempt.trace.counts["capped"] += 1
-    await attempt.conclude(attempt.prompts.reason.messages(question=attempt.question), chain)

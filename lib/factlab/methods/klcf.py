@@ -34,8 +34,7 @@ class KLCFReward(LongAnswerReward):
         self.truthfulness = truthfulness
 
     def fact_terms(self, answers: list[str], /, **columns: Any) -> list[Terms]:
-        if "checklist" not in columns:
-            raise ValueError("KLCFReward needs the training set to have a checklist column")
+        self.require(columns, "checklist")
         checklists: list[list[str]] = [
             items if answer else [] for items, answer in zip(columns["checklist"], answers, strict=True)
         ]

@@ -39,9 +39,8 @@ class RetrievalReward(LongAnswerReward):
 
     def fact_terms(self, answers: list[str], /, **columns: Any) -> list[Terms]:
         passages = 10 if self.formula == "veriscore" else 5
-        return [
-            self._terms(each.supported) for each in audit(answers, self.kb, self.judges, columns.get("topic"), passages)
-        ]
+        audits = audit(answers, self.kb, self.judges.support_only(), columns.get("topic"), passages)
+        return [self._terms(each.supported) for each in audits]
 
     def _terms(self, supported: list[bool] | None) -> Terms:
         if supported is None:

@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 from factlab.judges.panel import Judges
 from factlab.judges.scoring import audit
 from factlab.knowledge.base import KnowledgeBase
-from factlab.methods.replies import Reply, parse_reply
+from factlab.methods.replies import parse_reply
 from factlab.methods.reward import Reward, Terms, total
 from factlab.report.longform import brevity_penalty
 from factlab.settings import Settings
@@ -46,13 +46,13 @@ def knowrl_terms(
 
 
 def outcomes(
-    judges: Judges, questions: Sequence[str], gold: Sequence[Any], replies: Sequence[Reply]
+    judges: Judges, questions: Sequence[str], gold: Sequence[Any], answers: Sequence[str | None]
 ) -> list[Outcome | None]:
-    """The grade of each reply's answer block. A reply without one costs no call to the grader."""
-    answers = {row: reply.answer for row, reply in enumerate(replies) if reply.answer}
-    grades = judges.grade([questions[row] for row in answers], [gold[row] for row in answers], list(answers.values()))
-    graded = dict(zip(answers, grades, strict=True))
-    return [graded.get(row, "no_answer") for row in range(len(replies))]
+    """The grade of each answer. A missing or blank one costs no call to the grader."""
+    given = {row: answer for row, answer in enumerate(answers) if answer}
+    grades = judges.grade([questions[row] for row in given], [gold[row] for row in given], list(given.values()))
+    graded = dict(zip(given, grades, strict=True))
+    return [graded.get(row, "no_answer") for row in range(len(answers))]
 
 
 class KnowRLReward(Reward):
@@ -63,15 +63,14 @@ class KnowRLReward(Reward):
         self.kb, self.settings = kb, settings or KnowRLSettings()
 
     def terms(self, replies: list[str], **columns: Any) -> list[Terms]:
-        if missing := {"question", "answers"} - columns.keys():
-            raise ValueError(f"KnowRLReward needs the training set to have the columns {sorted(missing)}")
+        self.require(columns, "question", "answers")
         parsed = [parse_reply(reply) for reply in replies]
-        graded = outcomes(self.judges, columns["question"], columns["answers"], parsed)
+        graded = outcomes(self.judges, columns["question"], columns["answers"], [reply.answer for reply in parsed])
         thoughts = [
             reply.thinking if counts_facts(outcome, self.settings) else ""
             for reply, outcome in zip(parsed, graded, strict=True)
         ]
-        audits = audit(thoughts, self.kb, self.judges, columns.get("topic"), self.settings.passages)
+        audits = audit(thoughts, self.kb, self.judges.support_only(), columns.get("topic"), self.settings.passages)
         return [
             knowrl_terms(reply.well_formed, outcome, checked.supported, self.settings)
             for reply, outcome, checked in zip(parsed, graded, audits, strict=True)

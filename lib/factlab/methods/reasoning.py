@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -75,16 +76,29 @@ class Attempt:
     async def write(self, prompt: Messages, chain: str | None, *stop: str, keep: bool = True) -> Completion:
         """The reasoner goes on from its `chain` of thinking; with None, it just replies. A draft is not kept."""
         completion = await self._reason(prompt, chain, max(self.tokens_left(), 1), stop)
-        if keep:
-            self.keep(completion)
-        return completion
+        return self.keep(completion) if keep else completion
 
-    def keep(self, completion: Completion) -> None:
+    def keep(self, completion: Completion) -> Completion:
         self.trace.counts["thinking_tokens"] += completion.completion_tokens
         self.trace.counts["cut_off"] += completion.finish == "length"
+        return completion
 
     async def think(self, prompt: Messages, chain: str = "") -> str:
         return (chain + (await self.write(prompt, chain, CLOSE)).text).strip("\n")
+
+    async def step_by_step(self, next_paragraph: Callable[[Messages, str], Awaitable[tuple[str, bool]]]) -> None:
+        """`next_paragraph` gets the prompt and the chain so far, and also says whether the thinking ends there."""
+        prompt, chain = self.prompts.reason.messages(question=self.question), ""
+        for _ in range(self.settings.max_checks):
+            unit, is_last = await next_paragraph(prompt, chain)
+            chain += unit and unit + BREAK
+            if is_last or not self.tokens_left():
+                break
+        else:
+            self.trace.counts["capped"] += 1
+            if self.settings.on_cap == "continue":
+                chain = await self.think(prompt, chain)
+        await self.conclude(prompt, chain)
 
     async def conclude(self, prompt: Messages, thinking: str) -> None:
         self.trace.thinking = thinking.strip("\n")

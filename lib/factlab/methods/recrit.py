@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
+from factlab.engines.base import Completion
 from factlab.engines.loop import wait
 from factlab.judges.panel import Judges
 from factlab.methods.replies import parse_bare
@@ -52,6 +53,10 @@ class Said(NamedTuple):
     cut_off: bool = False
     copied: bool = False  # never sampled: the schedule stopped, and the last turn stands in for it
 
+    @classmethod
+    def of(cls, reply: Completion) -> "Said":
+        return cls(reply.text, reply.completion_tokens, reply.finish == "length")
+
 
 def repetition(text: str) -> float:
     words = text.lower().split()
@@ -93,8 +98,7 @@ class ReCritReward(Reward):
     def terms(self, replies: list[str], **columns: Any) -> list[Terms]:
         if "turns" not in columns:
             raise ValueError("ReCritReward needs its own rollouts; give the trainer rollout_func=reward.rollouts")
-        if missing := {"question", "answers"} - columns.keys():
-            raise ValueError(f"ReCritReward needs the training set to have the columns {sorted(missing)}")
+        self.require(columns, "question", "answers")
         conversations = [[Said(*turn) for turn in turns] for turns in columns["turns"]]
         owners = [row for row, turns in enumerate(conversations) for _ in turns]
         questions, gold = ([columns[name][row] for row in owners] for name in ("question", "answers"))
@@ -130,7 +134,7 @@ class ReCritReward(Reward):
 
 
 def as_said(turns: list[Turn], count: int) -> list[Said]:
-    said = [Said(turn.reply.text, turn.reply.completion_tokens, turn.reply.finish == "length") for turn in turns]
+    said = [Said.of(turn.reply) for turn in turns]
     return said + [said[-1]._replace(copied=True)] * (count - len(said))
 
 

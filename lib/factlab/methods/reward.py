@@ -1,7 +1,7 @@
 """What the methods' rewards share: TRL's calling convention, logging, and stopping when judges fail."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -22,6 +22,10 @@ class Reward(ABC):
     @abstractmethod
     def terms(self, replies: list[str], **columns: Any) -> list[Terms]:
         """Each reply's terms. `columns` are those of the training set, with a value for each reply."""
+
+    def require(self, columns: Collection[str], *names: str) -> None:
+        if missing := [name for name in names if name not in columns]:
+            raise ValueError(f"{type(self).__name__} needs the training set to have the columns {missing}")
 
     def __call__(
         self, completions: Sequence[Any], log_metric: Callable[[str, float], None] | None = None, **columns: Any

@@ -69,7 +69,7 @@ class ReCritExperiment(Settings):
 class CombinedExperiment(Settings):
     """For a full run."""
 
-    judge_errors: tuple[PositiveFloat, ...] = (0.15, 0.3)  # the rates at which each method is trained again
+    judge_errors: tuple[PositiveFloat, ...] = (0.1, 0.2, 0.3)  # the rates at which each method is trained again
     shares: dict[Literal["knowrl", "klcf", "recrit"], PositiveFloat] = Field(min_length=3)  # of the training rows
     knowrl: KnowRLSettings | None = None  # by default, KnowRL's own reward
     training: GrpoSettings

@@ -39,34 +39,35 @@ checkrlm:
   dpo: {steps: 12, batch: 4, learning_rate: 5.0e-5, lora_rank: 8}
 
 klcf:
-  train_queries: 30
-  test_queries: 20
+  train_queries: 80
+  test_queries: 50
   samples: 3
   timed_answers: 16
   full_answer: 8
   longest_checklist: 8
-  truthfulness: {steps: 12, batch: 8, learning_rate: 3.0e-4, lora_rank: 8}
+  truthfulness: {steps: 30, batch: 8, learning_rate: 3.0e-4, lora_rank: 8}
   reward: {thinking: false, longest_answer: 64}
-  training: {steps: 5, learning_rate: 2.0e-4, lora_rank: 8, kl: 0.02, questions: 2, rollouts: 8, micro_batches: 2, max_tokens: 64, temperature: 0.7}
+  training: {steps: 40, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.02, questions: 2, rollouts: 8, micro_batches: 2, max_tokens: 64, temperature: 0.7}
   sft: {steps: 10, batch: 4, learning_rate: 2.0e-4, lora_rank: 8}
   dpo: {steps: 10, batch: 2, learning_rate: 1.0e-4, lora_rank: 8}
 
 knowrl:
-  questions: 100
+  questions: 200
+  screen: 4
   decoding: {max_tokens: 64}
   warm_start: {steps: 24, batch: 6, learning_rate: 1.0e-3, lora_rank: 8}
-  training: {steps: 6, learning_rate: 1.0e-4, lora_rank: 8, kl: 0.1, questions: 4, micro_batches: 2, max_tokens: 64}
+  training: {steps: 40, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.1, questions: 4, micro_batches: 2, max_tokens: 64}
   sft: {steps: 40, batch: 6, learning_rate: 3.0e-4, lora_rank: 8}
   dpo: {steps: 40, batch: 4, learning_rate: 1.0e-4, lora_rank: 8}
 
 recrit:
   model: HuggingFaceTB/SmolLM2-360M-Instruct
   warm_start: {steps: 16, batch: 6, learning_rate: 1.0e-3, lora_rank: 8}
-  questions: 100
+  questions: 200
   every_attitude: false
   timed_batches: 3
   reward: {longest_turn: 48}
-  training: {steps: 12, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 2, max_tokens: 40, temperature: 0.7}
+  training: {steps: 40, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 2, max_tokens: 40, temperature: 0.7}
   sft: {steps: 40, batch: 6, learning_rate: 3.0e-4, lora_rank: 8}
 
 combined:

@@ -61,8 +61,8 @@ def _fit_rows(data: Path, task: Task) -> pd.DataFrame:
 
 def fit_verifier(data: Path) -> NliVerifierSettings:
     rows = _fit_rows(data, "verify")
-    found = NliVerifier(NliVerifierSettings()).signals(list(rows["item"]))
-    read = {row: signals[0] for row, signals in enumerate(found) if not isinstance(signals, Unscored) and signals}
+    found = NliVerifier(NliVerifierSettings(skip="nothing")).signals(list(rows["item"]))
+    read = {row: signals[0] for row, signals in enumerate(found) if not isinstance(signals, Unscored) and len(signals)}
     rows = rows.loc[list(read)]
     calibration, threshold = fit_calibration(
         np.array(list(read.values()), dtype=float),

@@ -36,15 +36,13 @@ def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
 
 def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int = 0, **own: Any) -> dict[str, Any]:
     """For a trainer's configuration. A step has the same rows however many processes share it."""
-    parts = settings.micro_batches * (processes := int(os.environ.get("WORLD_SIZE", 1)))
-    if settings.rows % parts:
-        raise ValueError(f"{processes} processes x micro_batches must divide the {settings.rows} rows of a step")
+    processes = int(os.environ.get("WORLD_SIZE", 1))
     in_order = isinstance(settings, SftSettings) and not settings.shuffle
     shared = {
         "output_dir": str(folder / "snapshots"),
         "seed": seed,
         "max_steps": settings.steps,
-        "per_device_train_batch_size": settings.rows // parts,
+        "per_device_train_batch_size": settings.rows_per_pass(processes),
         "gradient_accumulation_steps": settings.micro_batches,
         "train_sampling_strategy": "sequential" if in_order else "random",
         "learning_rate": settings.learning_rate,

@@ -12,8 +12,8 @@ from transformers.masking_utils import sdpa_mask
 from trl.trainer import utils
 
 from factlab.engines.batch import has_plain_attention
+from factlab.training.settings import IGNORED
 
-IGNORED = -100
 CPU_TILE = 512  # of the vocabulary, scored at once. TRL's own is sized for a GPU, and falls out of a CPU's cache
 WORTHWHILE = 0.9  # on a GPU the tree is used if it has at most this share of the padded batch's tokens
 

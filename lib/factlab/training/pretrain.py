@@ -22,9 +22,7 @@ from factlab.progress import progress
 from factlab.store import replacing
 from factlab.training import snapshots
 from factlab.training.muon import Muon
-from factlab.training.settings import PretrainSettings
-
-IGNORED = -100
+from factlab.training.settings import IGNORED, PretrainSettings
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from factlab.engines.loop import settle
 class Policy:
     engine: Engine
     tokenizer: Any
-    ends: set[int]
     requests: list[Request]  # for each rollout's first turn, as tokens
 
 
@@ -38,7 +37,7 @@ def policy_of(trainer: Any, prompts: list[Any]) -> Iterator[Policy]:
     engine = TrainersVllm(trainer, ends) if args.use_vllm else LocalEngine(model, tokenizer, frozen=True)
     model.eval()
     try:
-        yield Policy(engine, tokenizer, ends, requests)
+        yield Policy(engine, tokenizer, requests)
     finally:
         model.train(was_training)
 

@@ -7,6 +7,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from factlab.engines.base import Sampling
 from factlab.settings import Settings
 
+IGNORED = -100  # the label of a token that is not trained on
+
 
 class PretrainSettings(Settings):
     layers: PositiveInt = 4
@@ -36,10 +38,15 @@ class TrainSettings(Settings):
         """In one step, over all processes."""
         raise NotImplementedError
 
+    def rows_per_pass(self, processes: int = 1) -> int:
+        if self.rows % (parts := processes * self.micro_batches):
+            sharing = f"{processes} processes x " * (processes > 1)
+            raise ValueError(f"{sharing}micro_batches must divide the {self.rows} rows of a step")
+        return self.rows // parts
+
     @model_validator(mode="after")
     def _can_run(self) -> Self:
-        if self.rows % self.micro_batches:
-            raise ValueError(f"micro_batches must divide the {self.rows} rows of a step")
+        self.rows_per_pass()
         if "hub_token" in self.trl:
             raise ValueError("settings are saved with a run, so they may hold no token; set HF_TOKEN instead")
         return self

@@ -11,7 +11,7 @@ from factlab.engines.chat import encode
 from factlab.engines.models import Checkpoint
 from factlab.settings import Messages
 from factlab.training.fit import arguments, fit, prepare, trainable
-from factlab.training.settings import SftSettings
+from factlab.training.settings import IGNORED, SftSettings
 
 
 def sft_config(settings: SftSettings, seed: int, folder: Path, parameters: int = 0) -> SFTConfig:
@@ -38,4 +38,4 @@ def _tokens(tokenizer: Any, prompt: Messages, reply: str) -> dict[str, list[int]
     if tokenizer.decode(context[-4:]).rstrip().endswith("<think>"):
         reply = reply.removeprefix("<think>")
     target = [*tokenizer.encode(reply, add_special_tokens=False), tokenizer.eos_token_id]
-    return {"input_ids": context + target, "labels": [-100] * len(context) + target}
+    return {"input_ids": context + target, "labels": [IGNORED] * len(context) + target}
