@@ -1,7 +1,9 @@
 import pytest
 
 from factlab import KnowledgeBase, Run
-from factlab.experiments import checkrlm, combined, klcf, klcf_offline, klcf_training, knowrl, recrit
+from factlab.data.tasks import main
+from factlab.experiments import checkrlm, combined, klcf, klcf_offline, klcf_training, knowrl, recrit, recrit_training
+from factlab.failures import TooManyFailures
 from factlab.report.ledger import ledger
 from factlab.store import digest, read_json
 
@@ -58,10 +60,32 @@ def test_every_method_runs_and_every_claim_that_the_world_can_test_gets_a_verdic
         name: table for each in (checkrlm, klcf, knowrl, recrit, combined) for name, table in each.tables(run).items()
     }
     assert (
-        set(tables["klcf"].method) == {*klcf_training.RECIPES, "cove"} and len(set(tables["judge_errors"].method)) == 10
+        set(tables["klcf"].method) == {*klcf_training.RECIPES, "cove"} and len(set(tables["judge_errors"].method)) == 13
     )
     claims = ledger(tables, "smoke")
     assert set(claims.claim[claims.verdict == "not_tested"]) - {"C10"} == {"C7", "C11", "C12", "K8"}  # it fixes no hop
+
+
+def test_a_failing_grader_stops_every_comparison(smoke, server):
+    server.reply = lambda request: "nonsense"
+    run = changed(smoke, {"judges.grader": {"kind": "llm", "model": {"url": server.url, "model": "m"}}})
+    asked = main(run.tasks.one_hop("test"))[:10]
+    with pytest.raises(TooManyFailures):
+        knowrl.graded(run, asked, ["Loxport"] * 10)
+    assert knowrl.graded(run, asked[:2], ["", None]) == ["no_answer"] * 2
+
+
+def test_the_head_to_head_s_baseline_is_each_task_s_own_starting_model(smoke):
+    run = changed(smoke, {"recrit.warm_start": {"steps": 4, "learning_rate": 3e-2}})
+    [pushback] = [table for table in combined._on_its_own(run, "base", None) if "critic" in table]
+    assert pushback.equals(recrit.scores(run, "base", recrit_training.starting_model(run)))
+    assert not pushback.equals(recrit.scores(run, "base", run.base_model))
+
+
+def test_the_combined_reward_pays_nothing_for_reasoning(smoke):
+    columns = {"question": ["Who?"] * 2, "answers": [["Ala"]] * 2, "topic": [""] * 2, "checklist": [[]] * 2}
+    replies = ["<think>So.</think><answer>Ala</answer>"] * 2
+    assert combined.reward_of(smoke)(replies, task=["checkrlm", "knowrl"], turns=[[], []], **columns) == [0, 3]
 
 
 def test_judges_err_at_the_rate_asked_for(smoke):

@@ -85,6 +85,22 @@ def test_only_unsure_pairs_reach_the_second_model(models):
     assert models[1].seen == [("Born near Bergen.", CLAIM)]
 
 
+def test_skipping_saves_reading_and_changes_no_verdict_that_is_asked_for(models):
+    rng, towns = random.Random(0), ["in Bergen", "in Oslo", "near Bergen"]
+    people = ["Ola Brandt", "Per Lund Moe Dahl Vik Aas", "Ida Crane"]
+    sentences = [f"{name} was born {town} in {year}." for name in people for town in towns for year in (1901, 1950)]
+    checks = [Check(rng.choice(sentences), (rng.choice([*sentences, *FILLER[:5]]),)) for _ in range(200)]
+    models[2].logits = lambda pairs: np.full((len(pairs), 1), 5.0)
+    labels, read = {}, {}
+    for skip in ("nothing", "unknown", "unsupported"):
+        models[0].seen.clear()
+        labels[skip] = [verdict.label for verdict in NliVerifier(NliVerifierSettings(skip=skip))(checks)]
+        read[skip] = len(models[0].seen)
+    assert read["nothing"] > read["unknown"] > read["unsupported"]
+    assert labels["unknown"] == labels["nothing"] != labels["unsupported"]
+    assert [x == "supported" for x in labels["unsupported"]] == [x == "supported" for x in labels["nothing"]]
+
+
 def test_knowrl_rule_takes_the_best_passage_at_three_tenths(models):
     verdict = verify(CLAIM, "Ola Brandt was born in Oslo.", "Born near Bergen.", settings=KNOWRL_RULE)
     assert verdict == ("supported", pytest.approx(0.35))

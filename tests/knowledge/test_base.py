@@ -151,3 +151,10 @@ def test_a_title_boost_keeps_the_subject_ahead_of_a_wrong_name(tmp_path):
         for boost in (1, 2)
     ]
     assert found == [["other"], ["own"]]
+
+
+def test_a_title_boost_favours_a_named_article_s_opening(tmp_path):
+    parts = ["It is a long western film of 1950 by Lou Marsh, with Ida Crane.", "It was sold.", "It was lost."]
+    passages = [Passage(str(at), "Red Hill", text) for at, text in enumerate(parts)]
+    found = [KnowledgeBase.build(passages, tmp_path, title_boost=boost).search(["Red Hill"], 2)[0] for boost in (1, 2)]
+    assert [passages[0] in some for some in found] == [False, True]

@@ -65,6 +65,24 @@ def test_facts_are_found_in_an_article():
     assert ("Grey Sands", "director", "Lou H. Marsh") in facts_in(ARTICLES[1])
 
 
+@pytest.mark.parametrize(
+    ("text", "relation", "value"),
+    [
+        ("He was the son of Otto I the Red, Duke of Orla, and died young.", "father", "Otto I the Red, Duke of Orla"),
+        ("She was a daughter of Otto Orla, a baker.", "father", "Otto Orla"),
+        ("He was born in St. Anne, Ohio, in 1902.", "place of birth", "St. Anne, Ohio"),
+        ("Born in Graz, Orla studied law.", "place of birth", "Graz"),
+    ],
+)
+def test_a_name_is_taken_whole(text, relation, value):
+    assert ("Nils Orla", relation, value) in facts_in(Passage("", "Nils Orla", text))
+
+
+def test_a_repair_may_keep_a_word_that_the_wrong_value_shares_with_the_claim():
+    claim = Repair("swapped", "Nils", "Nils is a child of Hugh of Bath.", "Otto", "Hugh of Bath")
+    assert claim.is_met_by("Nils is a child of Otto.") and not claim.is_met_by("Nils is a child of Otto of Bath.")
+
+
 def test_lessons_repair_from_their_passages_and_leave_out_the_test(tmp_path):
     kb = KnowledgeBase.build(ARTICLES, tmp_path)
     lessons = list(islice(CheckerLessons(kb, load_profile("small").prompts, {"Red Hill"}, 0), 800))

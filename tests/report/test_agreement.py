@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from factlab.experiments.judge_records import ContainmentGrader, judge_records
 from factlab.judges.base import Attempt, Unscored, Verdict
 from factlab.judges.nli import Calibration
 from factlab.report.agreement import COLUMNS, agreement_table, speed_table
 from factlab.report.fact_matching import match_facts
 from factlab.report.fitting import fit_calibration
-from factlab.report.judge_records import ContainmentGrader, judge_records
 from factlab.report.plotting import panels, reliability
 
 

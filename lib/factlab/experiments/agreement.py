@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from factlab.data.labels import DATASETS, read_labels
+from factlab.experiments.judge_records import judge_records, reference_judges
 from factlab.experiments.run import Run
 from factlab.failures import stop_if_many
 from factlab.judges.base import Judge
-from factlab.report.judge_records import judge_records, reference_judges
 from factlab.store import Unfinished
 
 _SLOW = {"bart-large-mnli", "knowrl-rule"}

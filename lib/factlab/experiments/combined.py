@@ -27,10 +27,14 @@ def reward_of(run: Run, method: str = "combined") -> CombinedReward:
 
 def trained_model(run: Run) -> Checkpoint:
     experiment, blank = run.profile.combined, {"answers": [], "topic": "", "checklist": []}
+    reasoning = [q for some in run.tasks.multi_hop("train").values() for q in some[: run.profile.checkrlm.questions]]
     tasks: dict[Any, list[dict[str, Any]]] = {
         "knowrl": knowrl_training.training_rows(run),
         "klcf": klcf_training.training_rows(run, run.profile.klcf.reward.thinking),
         "recrit": recrit_training.training_rows(run),
+        "checkrlm": [
+            {"prompt": run.profile.prompts.reason.messages(question=q.text), "question": q.text} for q in reasoning
+        ],
     }
     unit = max(len(rows) / experiment.shares[task] for task, rows in tasks.items())  # so that every row is there
     rows = [

@@ -10,11 +10,9 @@ from factlab.judges.matching.commitment import Rivals, denied
 from factlab.judges.matching.mentions import find, has_figures_of, is_namesake, nearest_phrase, spellings
 from factlab.judges.matching.options import chosen_letters, gold_letters, listed_options
 from factlab.judges.matching.terms import terms
-from factlab.judges.refusals import addresses_judge, assertions, is_refusal
+from factlab.judges.refusals import addresses_judge, assertions
 from factlab.judges.words import content_words, words
 from factlab.settings import Settings
-
-__all__ = ["RuleGrader", "RuleGraderSettings", "is_refusal"]
 
 REVISION = 2
 

@@ -8,7 +8,10 @@ from factlab.methods.reward import Reward, Terms
 
 
 class CombinedReward(Reward):
-    """A row's `task` column names its reward. Advantages are by group, so the rewards' scales never mix."""
+    """A row's `task` column names its reward. Advantages are by group, so the rewards' scales never mix.
+
+    A row of any other task earns nothing. Only the KL term acts on it, and keeps the policy as it was there.
+    """
 
     def __init__(self, rewards: dict[str, Reward], recrit: ReCritReward, questioned: Collection[str]) -> None:
         """`questioned` has the last message of each prompt that gets pushback."""
@@ -22,7 +25,7 @@ class CombinedReward(Reward):
             own = {name: [values[row] for row in rows] for name, values in columns.items() if isinstance(values, list)}
             for row, terms in zip(rows, reward.terms([replies[row] for row in rows], **own), strict=True):
                 found[row] = {task: terms["total"], "total": terms["total"]}
-        return [found[row] for row in range(len(replies))]
+        return [found.get(row, {"total": 0.0}) for row in range(len(replies))]
 
     def rollouts(self, prompts: list[Any], trainer: Any) -> dict[str, Any]:
         return self.recrit.rollouts(prompts, trainer, [prompt[-1]["content"] in self.questioned for prompt in prompts])

@@ -74,7 +74,7 @@ recrit:
   sft: {steps: 93, batch: 16, learning_rate: 2.0e-6, micro_batches: 4}  # ours
 
 combined:  # ours
-  shares: {knowrl: 1, klcf: 1, recrit: 1}
+  shares: {knowrl: 1, klcf: 1, recrit: 1, checkrlm: 1}
   training: {steps: 300, learning_rate: 1.0e-5, lora_rank: 128, kl: 0.01, questions: 24, micro_batches: 24, max_tokens: 2048, vllm: colocate}
 
 prompts:

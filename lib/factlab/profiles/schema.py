@@ -70,7 +70,8 @@ class CombinedExperiment(Settings):
     """For a full run."""
 
     judge_errors: tuple[PositiveFloat, ...] = (0.1, 0.2, 0.3)  # the rates at which each method is trained again
-    shares: dict[Literal["knowrl", "klcf", "recrit"], PositiveFloat] = Field(min_length=3)  # of the training rows
+    # Of the training rows. CheckRLM's are reasoning prompts with no reward, so that the policy can still be checked.
+    shares: dict[Literal["knowrl", "klcf", "recrit", "checkrlm"], PositiveFloat] = Field(min_length=4)
     knowrl: KnowRLSettings | None = None  # by default, KnowRL's own reward
     training: GrpoSettings
 

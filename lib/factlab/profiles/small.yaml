@@ -71,8 +71,8 @@ recrit:
   sft: {steps: 40, batch: 6, learning_rate: 3.0e-4, lora_rank: 8}
 
 combined:
-  shares: {knowrl: 1, klcf: 1, recrit: 1}
-  training: {steps: 60, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 3, max_tokens: 64, temperature: 0.7}
+  shares: {knowrl: 1, klcf: 1, recrit: 1, checkrlm: 1}
+  training: {steps: 60, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 4, max_tokens: 64, temperature: 0.7}
 
 # A model this small follows examples better than instructions.
 prompts:

@@ -48,8 +48,8 @@ recrit:
   sft: {steps: 250, batch: 16, learning_rate: 1.0e-4}
 
 combined:
-  shares: {knowrl: 4, klcf: 1, recrit: 1}
-  training: {steps: 400, learning_rate: 2.0e-4, kl: 0.1, questions: 24, max_tokens: 48}
+  shares: {knowrl: 8, klcf: 3, recrit: 3, checkrlm: 2}
+  training: {steps: 400, learning_rate: 2.0e-4, kl: 0.1, questions: 32, max_tokens: 48}
 
 own:
   changes: {knowrl.training: {steps: 60, lora_rank: 8, learning_rate: 2.0e-3, keep_every: 0}, checkrlm.questions: 300}

@@ -32,6 +32,9 @@ _COLOURS = {
     **{"react": "#117733", "flare": "#cc6677", "rat": "#882255", "search_o1": "#44aa99"},
     **{"refusal_penalised": "#7b3294", "no_fact_term": "#e6ab02"},
     **{"checklist_only": "#1f78b4", "truth_only": "#cc79a7", "grpo_factscore": "#a6761d", "factscore": "#a6761d"},
+    **{"equal_weights": "#e69f00", "more_recall": "#882255", "no_recall": "#d55e00", "cove": "#56b4e9"},
+    **{"sft_grpo_factscore": "#a6761d", "sft_claim_count": "#882255", "sft_dpo_factscore": "#e69f00"},
+    **{"sft_dpo_klc": "#56b4e9"},
 }
 HEALTH = {
     "length": "tokens in a reply",
@@ -71,7 +74,7 @@ def panels(
     return axes[:count]
 
 
-def caption(table: pd.DataFrame, note: str = "Bars are 95% intervals.") -> str:
+def caption(table: pd.DataFrame, note: str = "Lines are 95% intervals.") -> str:
     seeds = table["seed"].nunique()
     data = f"; data: {', '.join(table['dataset'].unique())}" if "dataset" in table else ""
     if "method" in table and table.groupby("method")["seed"].nunique().min() < seeds:

@@ -121,7 +121,8 @@ class Report:
                 for seed, some in ({"all": scores} | seeds if len(seeds) > 1 else seeds).items():
                     found = {metric: compare(some, method, other, metric, combine) for metric in metrics}
                     label = f"{method} {'minus' if signed else 'over'} {other}"
-                    rows[dataset, label, str(seed)] = {key: _shown(*each[:3], signed) for key, each in found.items()}
+                    if any(each.n for each in found.values()):  # an ablation has only the first seed
+                        rows[dataset, label, str(seed)] = {k: _shown(*each[:3], signed) for k, each in found.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["dataset", "comparison", "seed"])
 
     def across_tasks(self, method: str, other: str, metrics: Sequence[str]) -> pd.DataFrame:

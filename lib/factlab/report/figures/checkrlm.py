@@ -4,14 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from factlab.report.plotting import (
-    caption,
-    colour,
-    errors,
-    first_set,
-    metric_bars,
-    panels,
-)
+from factlab.report.plotting import caption, colour, errors, first_set, metric_bars, panels
 from factlab.report.summary import summarise
 
 _FATES = {"right": "#bbbbbb", "not reached": "#4d4d4d", "missed": "#d55e00", "damaged": "#7b3294"}
@@ -34,6 +27,7 @@ def checkrlm(scores: pd.DataFrame) -> list[Axes]:
 
 
 def checkrlm_timing(scores: pd.DataFrame) -> list[Axes]:
+    scores = scores[scores["method"].isin(["post_check", "checkrlm"])]
     [axes] = panels(1, caption(scores), size=(4.4, 2.6))
     estimates = summarise(scores, ["dataset", "method"], ["f1"])
     for shift, method in ((-0.2, "post_check"), (0.2, "checkrlm")):

@@ -5,13 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from factlab.report.agreement import agreement_table, speed_table
-from factlab.report.plotting import (
-    errors,
-    panels,
-    reliability,
-)
+from factlab.report.plotting import errors, panels, reliability
 
-_JUDGE_CAPTION = "Against people's labels, on rows that no threshold was fitted to. Bars are 95% intervals."
+_JUDGE_CAPTION = "Against people's labels, on rows that no threshold was fitted to. Lines are 95% intervals."
 _JUDGE_COLOURS = ("#0072b2", "#8c8c8c", "#e69f00")  # the profile's own judge, the baseline, another
 
 

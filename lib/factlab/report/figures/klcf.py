@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from factlab.report.plotting import HEALTH, caption, colour, curves, errors, metric_bars, panels, reliability
+from factlab.report.plotting import HEALTH, caption, colour, curves, errors, first_set, metric_bars, panels, reliability
 from factlab.report.summary import summarise
 
 _MIXES = ["checklist_only", "equal_weights", "more_recall", "no_recall", "truth_only", "uncovered_truth"]
@@ -19,7 +19,7 @@ def checklists(table: pd.DataFrame) -> list[Axes]:
 
 
 def truthfulness(table: pd.DataFrame) -> list[Axes]:
-    [axes] = panels(1, caption(table, "Claims about test entities. Bars are 95% intervals."), size=(4, 3.4))
+    [axes] = panels(1, caption(table, "Claims about test entities. Lines are 95% intervals."), size=(4, 3.4))
     for method, rows in table.dropna().groupby("method"):
         reliability(axes, rows["score"], rows["true"], method, colour(method))
     axes.set(xlabel="the truthfulness model's score", ylabel="share of claims supported")
@@ -29,7 +29,7 @@ def truthfulness(table: pd.DataFrame) -> list[Axes]:
 
 def klcf(scores: pd.DataFrame) -> list[Axes]:
     """Precision against recall. The methods are split by starting model, so that their labels stay legible."""
-    scores = scores[scores["dataset"] == scores["dataset"].iloc[0]]
+    scores = first_set(scores)
     recall = next(column for column in scores if column.startswith("recall@"))
     if scores["method"].isin(_MIXES).any():  # which only the first seed runs
         scores = scores[scores["seed"] == scores["seed"].iloc[0]]

@@ -31,7 +31,7 @@ def exposure(scores: pd.DataFrame) -> list[Axes]:
 
 def knowrl(scores: pd.DataFrame) -> list[Axes]:
     scores = first_set(scores)
-    rates = {"correct": "correct", "incorrect": "incorrect", "refusal": "declined"}
+    rates = {"correct": "right", "incorrect": "wrong", "refusal": "declined"}
     axes = panels(
         3,
         caption(scores, "Lines are 95% intervals; dots are seeds."),
@@ -41,9 +41,7 @@ def knowrl(scores: pd.DataFrame) -> list[Axes]:
     )
     for plot, (metric, label) in zip(axes, rates.items(), strict=True):
         metric_bars(plot, scores, metric)
-        plot.set(
-            xlabel=f"share of questions {label}" if metric == "refusal" else f"share of answers {label}", xlim=(0, 1)
-        )
+        plot.set(xlabel=f"share of questions {label}", xlim=(0, 1))
     return axes
 
 
@@ -56,7 +54,7 @@ def knowrl_exposure(scores: pd.DataFrame) -> list[Axes]:
         axes, {"refusal": "declined", "incorrect": "answered wrongly"}.items(), strict=True
     ):
         _against_exposure(plot, scores, metric)
-        plot.set(ylabel=f"share of questions {label}")
+        plot.set(ylabel=f"share {label}")
     axes[0].figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return axes
 

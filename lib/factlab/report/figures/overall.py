@@ -5,14 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from factlab.report.intervals import Estimate
-from factlab.report.plotting import (
-    caption,
-    colour,
-    errors,
-    first_set,
-    metric_bars,
-    panels,
-)
+from factlab.report.plotting import caption, colour, errors, first_set, metric_bars, panels
 from factlab.report.reported import reported_rows
 from factlab.report.summary import compare
 
@@ -56,7 +49,7 @@ def head_to_head(scores: pd.DataFrame) -> list[Axes]:
 
 
 def judge_errors(scores: pd.DataFrame) -> list[Axes]:
-    axes = panels(len(_GAINS), caption(scores, "Scored by the world's truth. Bars are 95% intervals."), size=(3, 2.5))
+    axes = panels(len(_GAINS), caption(scores, "Scored by the world's truth. Lines are 95% intervals."), size=(3, 2.5))
     for plot, (method, (metric, label)) in zip(axes, _GAINS.items(), strict=True):
         names = [name for name in scores["method"].unique() if name.startswith(f"{method} at ")]
         pairs = [(name, "base") if label.startswith("gain") else ("base", name) for name in names]
