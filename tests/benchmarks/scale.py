@@ -80,7 +80,9 @@ def score_ten_times(run, repeats):
     with tempfile.TemporaryDirectory() as folder:
         work = partial(score, kb=KnowledgeBase.build(tasks.corpus(), Path(folder) / "kb"), judges=load_judges("world"))
         work(texts[:10])
-        large, small = side_by_side(work, lambda some: work(some[:2000]), [texts] * repeats)
+        large, tenths = side_by_side(
+            work, lambda some: [work(some[at : at + 2000]) for at in range(0, len(some), 2000)], [texts] * repeats
+        )
         peaks = []
         for some in texts[:2000], texts:
             tracemalloc.start()
@@ -88,4 +90,4 @@ def score_ten_times(run, repeats):
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
     print(f"score: ten times the texts take {peaks[1] / peaks[0]:.1f} times the memory")
-    return [("", "ten times the time of 2,000 texts", large, 10 * small)]
+    return [("", "ten calls of 2,000 texts", large, tenths)]

@@ -49,3 +49,10 @@ def test_the_view_shows_verdicts_and_keeps_text_as_text(kb, judges):
     html = audit([f"{FALSE} <script>alert(1)</script>"], kb, judges)[0]._repr_html_()
     assert "refuted" in html and "played the harp" in html
     assert "<script>" not in html and "&lt;script&gt;" in html
+
+
+def test_scoring_in_lots_gives_the_same_table(kb, judges, monkeypatch):
+    texts = ["Ala Borden was born in Loxport.", "", "Iso Kelby comes from Loxport.", "Ala Borden played the harp."] * 2
+    whole = score(texts, kb, judges, ["Ala Borden"] * 8)
+    monkeypatch.setattr("factlab.judges.scoring.TEXTS_AT_ONCE", 3)
+    assert score(texts, kb, judges, ["Ala Borden"] * 8).equals(whole) and whole.supported.sum() == 4

@@ -8,7 +8,7 @@ from pytest import approx
 from safetensors.torch import load_file
 from trl import GRPOTrainer
 
-from factlab.engines.adapters import streamline
+from factlab.engines.adapters import cast_once, streamline
 from factlab.engines.base import Request, Sampling
 from factlab.hardware import device
 from factlab.store import read_json
@@ -176,3 +176,6 @@ def test_streamlined_lora_gives_peft_s_own_results(tiny_model):
     streamline(model)
     assert sum(hasattr(layer, "low_rank") for layer in model.modules()) == len(weights) // 2
     torch.testing.assert_close(results(), plain, atol=1e-4, rtol=1e-3)
+    with cast_once(model), torch.no_grad():
+        torch.testing.assert_close(model(ids).logits, plain[1], atol=1e-4, rtol=1e-3)
+    torch.testing.assert_close(results(), plain, atol=1e-4, rtol=1e-3)  # the gradient flows again

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from factlab.data.records import Passage
 from factlab.failures import stop_if_many
@@ -17,6 +17,8 @@ from factlab.settings import listed
 
 if TYPE_CHECKING:
     import pandas as pd
+
+TEXTS_AT_ONCE = 2000  # whose evidence is held in memory while they are scored
 
 
 class CheckedClaim(NamedTuple):
@@ -51,10 +53,7 @@ def audit(
     texts: Sequence[str], kb: KnowledgeBase, judges: Judges, topics: Sequence[str] | None = None, k: int = 5
 ) -> list[Audit]:
     """A text's topic, such as the subject of a biography, is added to the search for each of its claims."""
-    texts = listed(texts, "texts")
-    topics = [""] * len(texts) if topics is None else listed(topics, "topics")
-    if len(topics) != len(texts):
-        raise ValueError(f"there are {len(topics)} topics for {len(texts)} texts")
+    texts, topics = _with_topics(texts, topics)
     extracted = judges.extract(texts)
     pairs = zip(topics, extracted, strict=True)
     wanted = list(dict.fromkeys((topic, claim) for topic, claims in pairs for claim in claims or ()))
@@ -66,6 +65,14 @@ def audit(
         Audit(text, None if claims is None else [checked[topic, claim] for claim in claims])
         for text, topic, claims in zip(texts, topics, extracted, strict=True)
     ]
+
+
+def _with_topics(texts: Sequence[str], topics: Sequence[str] | None) -> tuple[list[str], list[str]]:
+    texts = listed(texts, "texts")
+    topics = [""] * len(texts) if topics is None else listed(topics, "topics")
+    if len(topics) != len(texts):
+        raise ValueError(f"there are {len(topics)} topics for {len(texts)} texts")
+    return texts, topics
 
 
 def score(
@@ -82,13 +89,20 @@ def score(
     """
     import pandas as pd
 
-    audits = audit(texts, kb, judges, topics, k)
-    stop_if_many(sum(each.supported is None for each in audits), len(audits), "texts went unscored", judges.failures)
-    rows = []
-    for each in audits:
-        labels = [claim.verdict.label for claim in each.claims or ()]
-        row = longform_scores(labels.count("supported"), len(labels), full_answer)
-        row |= {"refuted": labels.count("refuted"), "unknown": labels.count("unknown")}
-        rows.append({"unscored": True} if each.supported is None else row | {"unscored": False})
+    index, (texts, topics) = texts.index if isinstance(texts, pd.Series) else None, _with_topics(texts, topics)
+    rows = [
+        _row(each, full_answer)
+        for at in range(0, len(texts), TEXTS_AT_ONCE)
+        for each in audit(texts[at : at + TEXTS_AT_ONCE], kb, judges, topics[at : at + TEXTS_AT_ONCE], k)
+    ]
+    stop_if_many(sum(row["unscored"] for row in rows), len(rows), "texts went unscored", judges.failures)
     columns = [*longform_scores(0, 0, full_answer), "refuted", "unknown", "unscored"]
-    return pd.DataFrame(rows, columns=columns, index=texts.index if isinstance(texts, pd.Series) else None)
+    return pd.DataFrame(rows, columns=columns, index=index)
+
+
+def _row(checked: Audit, full_answer: int) -> dict[str, Any]:
+    if checked.supported is None:
+        return {"unscored": True}
+    labels = [claim.verdict.label for claim in checked.claims or ()]
+    counts = {"refuted": labels.count("refuted"), "unknown": labels.count("unknown"), "unscored": False}
+    return longform_scores(labels.count("supported"), len(labels), full_answer) | counts

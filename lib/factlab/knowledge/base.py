@@ -7,7 +7,7 @@ import mmap
 import shutil
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -94,8 +94,9 @@ class KnowledgeBase:
         distinct = list(dict.fromkeys(queries))
         is_boosted = self.settings.kind == "bm25" and self.settings.title_boost > 1
         hits = self._index.search(distinct, min(max(k, _RESCORED * is_boosted), len(self))) if distinct else []
+        read = cache(self.__getitem__)  # so that queries share the passages that they have in common
         found = {
-            query: self._boosted(query, some)[:k] if is_boosted else [self[number] for number, _ in some]
+            query: self._boosted(query, some)[:k] if is_boosted else [read(number) for number, _ in some]
             for query, some in zip(distinct, hits, strict=True)
         }
         return [list(found[query]) for query in queries]

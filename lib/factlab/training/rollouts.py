@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from factlab.engines.adapters import cast_once
 from factlab.engines.base import Completion, Engine, Request, Sampling, derive_seed
 from factlab.engines.chat import encode, end_tokens
 from factlab.engines.local import LocalEngine
@@ -37,7 +38,8 @@ def policy_of(trainer: Any, prompts: list[Any]) -> Iterator[Policy]:
     engine = TrainersVllm(trainer, ends) if args.use_vllm else LocalEngine(model, tokenizer, frozen=True)
     model.eval()
     try:
-        yield Policy(engine, tokenizer, requests)
+        with cast_once(model):
+            yield Policy(engine, tokenizer, requests)
     finally:
         model.train(was_training)
 
