@@ -110,4 +110,5 @@ def beside_published(paper: str, scores: pd.DataFrame) -> list[Axes]:
     left.yaxis.set_inverted(True)
     metric_bars(right, ours, metric)
     right.set(title="Measured here", xlabel=metric)
+    right.locator_params(axis="x", nbins=5)
     return [left, right]
