@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
-from scipy.special import log_softmax
 
 from factlab.judges.base import Check, Label, Unscored, Verdict
 from factlab.judges.evidence import select_evidence
@@ -156,7 +155,8 @@ class NliVerifier:
         support = self._support(signals())
         unsure = needed & (settings.unsure[0] < support) & (support < settings.unsure[1])
         if settings.second_model and unsure.any():
-            scores[unsure] = log_softmax((scores[unsure] + read(settings.second_model, unsure)) / 2, axis=1)
+            mean = (scores[unsure] + read(settings.second_model, unsure)) / 2
+            scores[unsure] = mean - np.logaddexp.reduce(mean, axis=1, keepdims=True)
         return signals()
 
     def _support(self, signals: Signals) -> np.ndarray:

@@ -89,7 +89,8 @@ def score(
     """
     import pandas as pd
 
-    index, (texts, topics) = texts.index if isinstance(texts, pd.Series) else None, _with_topics(texts, topics)
+    index = texts.index if isinstance(texts, pd.Series) else None
+    texts, topics = _with_topics(texts, topics)
     rows = [
         _row(each, full_answer)
         for at in range(0, len(texts), TEXTS_AT_ONCE)

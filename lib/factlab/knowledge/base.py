@@ -6,7 +6,7 @@ import json
 import mmap
 import shutil
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from importlib import import_module
 from itertools import islice
@@ -96,24 +96,24 @@ class KnowledgeBase:
         hits = self._index.search(distinct, min(max(k, _RESCORED * is_boosted), len(self))) if distinct else []
         read = cache(self.__getitem__)  # so that queries share the passages that they have in common
         found = {
-            query: self._boosted(query, some)[:k] if is_boosted else [read(number) for number, _ in some]
+            query: self._boosted(query, some, read)[:k] if is_boosted else [read(number) for number, _ in some]
             for query, some in zip(distinct, hits, strict=True)
         }
         return [list(found[query]) for query in queries]
 
-    def _boosted(self, query: str, hits: Hits) -> list[Passage]:
+    def _boosted(self, query: str, hits: Hits, read: Callable[[int], Passage]) -> list[Passage]:
         """A wrong name in a claim draws every passage that mentions it. This keeps each named article in view.
 
         Its passages are boosted once, and again for being its best or its opening, which has the plain facts.
         """
-        said, passages = f" {' '.join(words(query))} ", {number: self[number] for number, _ in hits}
+        said, passages = f" {' '.join(words(query))} ", {number: read(number) for number, _ in hits}
         best = {passage.title: number for number, passage in reversed(passages.items()) if passage.title}
         named = {title for title in best if f" {' '.join(words(plain_title(title)))} " in said}
 
         def boosts(number: int) -> int:
             if (title := passages[number].title) not in named:
                 return 0
-            return 1 + (number == best[title]) + (number == 0 or self[number - 1].title != title)
+            return 1 + (number == best[title]) + (number == 0 or read(number - 1).title != title)
 
         ranked = sorted(hits, key=lambda hit: -hit[1] * self.settings.title_boost ** boosts(hit[0]))
         return [passages[number] for number, _ in ranked]
