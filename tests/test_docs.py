@@ -5,7 +5,7 @@ import re
 import pandas as pd
 import pytest
 
-from factlab.paths import home
+from factlab.core.paths import home
 
 
 def test_each_reward_trains_in_a_stock_trainer_as_documented(tiny_model, kb, tmp_path, monkeypatch):

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from factlab.cli import main
-from factlab.paths import home
-from factlab.progress import TERMINAL_VARIABLE
+from factlab.core.paths import home
+from factlab.core.progress import TERMINAL_VARIABLE
 from factlab.report.publish import _keep_outputs
 
 NOTEBOOKS = sorted((home() / "notebooks").glob("*.ipynb"))

@@ -5,11 +5,11 @@ import time
 
 import pytest
 
+from factlab.core.failures import TooManyFailures
+from factlab.core.store import Store, digest
 from factlab.engines.base import EngineError
 from factlab.engines.models import Checkpoint
 from factlab.experiments.records import generate_records
-from factlab.failures import TooManyFailures
-from factlab.store import Store, digest
 
 
 @pytest.fixture

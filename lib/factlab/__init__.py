@@ -11,10 +11,10 @@ os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
 warnings.filterwarnings("ignore", "IProgress not found")  # text bars serve as well as widgets
 
 if TYPE_CHECKING:
+    from factlab.core.records import Passage, Question
     from factlab.data.benchmarks import read_benchmark
     from factlab.data.corpora import read_corpus
     from factlab.data.readers import read_questions
-    from factlab.data.records import Passage, Question
     from factlab.experiments.run import Run
     from factlab.judges.scoring import audit, score
     from factlab.knowledge.base import KnowledgeBase
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 # Imported on first use, so that reading a file does not wait for the rest of the kit.
 _MODULES = {
     "KnowledgeBase": "knowledge.base",
-    "Passage": "data.records",
-    "Question": "data.records",
+    "Passage": "core.records",
+    "Question": "core.records",
     "Run": "experiments.run",
     "audit": "judges.scoring",
     "load_judges": "profiles.loading",

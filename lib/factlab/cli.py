@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
+from factlab.core.paths import home
 from factlab.experiments.run import Run
 from factlab.notebooks import choose, execute
-from factlab.paths import home
 from factlab.profiles.loading import BUILT_IN, parse_overrides
 
 _OTHER_COMMANDS = """other commands, in a checkout:

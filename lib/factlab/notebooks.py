@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from factlab.core.paths import bundled
+from factlab.core.progress import TERMINAL_VARIABLE
 from factlab.experiments import preflight
 from factlab.experiments.run import Run
-from factlab.paths import bundled
-from factlab.progress import TERMINAL_VARIABLE
 
 _GATHERING, _OWN = "10_benchmarks", "11_your_own"  # the first needs the results of all before it
 

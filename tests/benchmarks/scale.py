@@ -18,9 +18,9 @@ from timing import seconds, side_by_side
 from transformers import AutoTokenizer
 
 from factlab import KnowledgeBase, Passage, load_judges, score
+from factlab.core.sentences import split_sentences
 from factlab.data.tasks import WorldTasks, main
-from factlab.data.world.encyclopedia import WorldSettings
-from factlab.knowledge.sentences import split_sentences
+from factlab.world.encyclopedia import WorldSettings
 
 PASSAGES, QUERIES = 1_000_000, 100
 

@@ -5,9 +5,9 @@ import time
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from factlab.data.labels import read_labels
-from factlab.hardware import device
+from factlab.core.hardware import device
 from factlab.judges.base import Verdict
+from factlab.judges.labels import read_labels
 from factlab.judges.nli import NliVerifier, NliVerifierSettings
 
 BASELINE = "facebook/bart-large-mnli"

@@ -1,11 +1,11 @@
 import pytest
 
 from factlab import KnowledgeBase, Run
+from factlab.core.failures import TooManyFailures
+from factlab.core.store import digest, read_json
 from factlab.data.tasks import main
 from factlab.experiments import checkrlm, combined, klcf, klcf_offline, klcf_training, knowrl, recrit, recrit_training
-from factlab.failures import TooManyFailures
 from factlab.report.ledger import ledger
-from factlab.store import digest, read_json
 
 
 def changed(run, overrides=None, **options):

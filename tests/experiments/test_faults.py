@@ -14,9 +14,9 @@ from peft import AutoPeftModelForCausalLM
 from safetensors.torch import load_file
 
 from factlab import Run, load_profile
+from factlab.core.paths import bundled
 from factlab.experiments import jobs, klcf_training, knowrl, own, preflight, recrit_training
 from factlab.experiments.tables import folder_of
-from factlab.paths import bundled
 from factlab.training.settings import TrainSettings
 
 EXAMPLES = bundled() / "data" / "examples"

@@ -5,12 +5,12 @@ import os
 import pytest
 
 from factlab import Run, load_judges, read_questions
+from factlab.core.paths import bundled
+from factlab.core.store import read_json
 from factlab.experiments import knowrl, own, recrit_training
 from factlab.experiments.tables import folder_of
 from factlab.methods import CheckRLM
 from factlab.methods.checkrlm import METHODS
-from factlab.paths import bundled
-from factlab.store import read_json
 
 URL, MODEL = os.environ.get("FACTLAB_VLLM_URL", ""), "HuggingFaceTB/SmolLM2-135M-Instruct"
 SERVER = {"url": URL, "model": MODEL, "dialect": "vllm"}

@@ -3,13 +3,13 @@ import time
 
 import pytest
 
+from factlab.core.words import content_words
 from factlab.judges.extractor import (
     LocalExtractor,
     LocalExtractorSettings,
     SentenceExtractor,
     SentenceExtractorSettings,
 )
-from factlab.judges.words import content_words
 
 
 def extract(text):

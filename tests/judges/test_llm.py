@@ -5,7 +5,7 @@ import time
 import pytest
 
 from factlab import load_judges, score
-from factlab.failures import TooManyFailures
+from factlab.core.failures import TooManyFailures
 from factlab.judges.llm import LlmComparer, LlmSettings
 from factlab.judges.parsing import first_string_list, one_label
 from factlab.methods import KnowRLReward

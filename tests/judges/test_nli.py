@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from factlab.judges.base import Check, Unscored, Verdict
+from factlab.core.failures import Unscored
+from factlab.judges.base import Check, Verdict
 from factlab.judges.evidence import select_evidence
 from factlab.judges.nli import KNOWRL_RULE, Calibration, NliVerifier, NliVerifierSettings
 

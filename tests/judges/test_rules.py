@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from factlab.judges.base import Attempt, Unscored
+from factlab.core.failures import Unscored
+from factlab.judges.base import Attempt
 from factlab.judges.rules import RuleGrader, RuleGraderSettings
 
 GRADER = RuleGrader(RuleGraderSettings())

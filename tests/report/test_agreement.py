@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from factlab.core.failures import Unscored
 from factlab.experiments.judge_records import ContainmentGrader, judge_records
-from factlab.judges.base import Attempt, Unscored, Verdict
+from factlab.judges.base import Attempt, Verdict
 from factlab.judges.nli import Calibration
 from factlab.report.agreement import COLUMNS, agreement_table, speed_table
 from factlab.report.fact_matching import match_facts

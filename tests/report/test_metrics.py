@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from factlab.core.metrics import longform_scores
 from factlab.report.grades import grade_scores, simpleqa_rates, transition_scores
-from factlab.report.longform import longform_scores, veriscore_k, win_rate
+from factlab.report.longform import veriscore_k, win_rate
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from factlab.paths import home
+from factlab.core.paths import home
 from factlab.report.export import write_for_papers
 from factlab.report.figures.checkrlm import checkrlm
 from factlab.report.intervals import Estimate

@@ -4,7 +4,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 from trl.trainer.utils import add_fused_lm_head
 
-from factlab.hardware import device
+from factlab.core.hardware import device
 from factlab.training.prefixes import Tree, share_prefixes
 
 

@@ -8,17 +8,17 @@ from pytest import approx
 from safetensors.torch import load_file
 from trl import GRPOTrainer
 
+from factlab.core.hardware import device
+from factlab.core.store import read_json
 from factlab.engines.adapters import cast_once, streamline
 from factlab.engines.base import Request, Sampling
-from factlab.hardware import device
-from factlab.store import read_json
 from factlab.training import snapshots
 from factlab.training.dpo import train_dpo
 from factlab.training.fit import trainable
 from factlab.training.grpo import grpo_trainer, train_grpo
-from factlab.training.muon import orthogonalise
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 from factlab.training.sft import train_sft
+from factlab.world.muon import orthogonalise
 
 PROMPT = [{"role": "user", "content": "Tell me about Ala Borden."}]
 ROWS = [{"prompt": [{"role": "user", "content": f"Tell me about {name} Borden."}]} for name in ("Ala", "Iso", "Oso")]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from factlab.core.records import Passage, Question
+from factlab.core.settings import nearest
+from factlab.core.store import fingerprint
 from factlab.data.corpora import corpus_rows, files_in, passages_of
 from factlab.data.fields import Columns
 from factlab.data.long_prompts import prompt_rows, prompts_of
 from factlab.data.readers import question_rows, questions_of
-from factlab.data.records import Passage, Question
 from factlab.data.rows import Rows, is_hub_id
-from factlab.settings import nearest
-from factlab.store import fingerprint
 
 
 @dataclass(frozen=True)

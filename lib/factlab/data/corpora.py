@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from factlab.core.records import Passage, Question, plain_title
+from factlab.core.words import FUNCTION_WORDS, words
 from factlab.data import documents
 from factlab.data.fields import Columns, as_text, field, first_text, id_of, renamed
-from factlab.data.records import Passage, Question
 from factlab.data.rows import TABLES, Rows, is_hub_id, kind_of, read_rows
-from factlab.data.triples import plain_title
-from factlab.judges.words import FUNCTION_WORDS, words
 
 TEXTS = ("text", "paragraph_text", "contents", "content", "body", "passage", "document")
 TITLES = ("title", "wikipedia_title")

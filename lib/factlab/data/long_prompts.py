@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from factlab.core.records import Question
 from factlab.data.fields import Columns, first_text
 from factlab.data.readers import QUESTIONS
-from factlab.data.records import Question
 from factlab.data.rows import Rows, read_rows
 
 BIOGRAPHY = "Tell me about {}."

@@ -2,7 +2,7 @@
 
 import re
 
-from factlab.data.records import Passage
+from factlab.core.records import Passage
 
 _LIFE_DATES = re.compile(r"\( ?(born [^()]*\d{4}|[^()]*\d{4} ?[–-] ?[^()]*\d{4})[^()]*\),? (is|was) an? ")
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.'-]*( [^\W\d][\w.'-]*){1,2}")

@@ -5,9 +5,9 @@ from typing import Any
 
 import yaml
 
+from factlab.core.records import Question
 from factlab.data.fields import Columns, as_text, field, first_text, id_of, renamed
 from factlab.data.layouts import plain_rows, with_options
-from factlab.data.records import Question
 from factlab.data.rows import Row, Rows, read_rows
 from factlab.data.triples import hops_of
 

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from factlab.data.records import Hop, Passage, Question
-from factlab.data.triples import PEOPLE, RELATIONS, plain_title
-from factlab.data.world.language import Fact
-from factlab.judges.words import words
+from factlab.core.records import Hop, Passage, Question, plain_title
+from factlab.core.words import words
+from factlab.data.triples import PEOPLE, RELATIONS
+from factlab.world.language import Fact
 
 NEW_WORDING = "-new-wording"
 TAUGHT = ("right", "swapped")  # the kinds of claim that training has

@@ -9,16 +9,16 @@ from typing import Any, Literal, Protocol
 
 from pydantic import Field
 
+from factlab.core.records import Passage, Question
+from factlab.core.settings import Settings
+from factlab.core.words import words
 from factlab.data.benchmarks import BENCHMARKS, Source
 from factlab.data.corpora import CONTEXTS, about_entities, passages_of
 from factlab.data.long_prompts import biography
 from factlab.data.people import is_biography
-from factlab.data.records import Passage, Question
 from factlab.data.repairs import Repair, article_repairs, world_repairs
 from factlab.data.triples import one_hop_questions
-from factlab.data.world.encyclopedia import World, WorldSettings
-from factlab.judges.words import words
-from factlab.settings import Settings
+from factlab.world.encyclopedia import World, WorldSettings
 
 Split = Literal["train", "test"]
 Sets = dict[str, list[Question]]  # by name. The first is the main one

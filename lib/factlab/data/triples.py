@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from factlab.data.records import Hop, Passage, Question
+from factlab.core.records import Hop, Passage, Question, plain_title
 from factlab.data.rows import Row
 
 _MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
@@ -160,11 +160,6 @@ RELATIONS = {
     ),
 }
 _STEP = re.compile(rf"(.+?) ({'|'.join(sorted(RELATIONS, key=len, reverse=True))}) (.+)")
-
-
-def plain_title(title: str) -> str:
-    """Without Wikipedia's note in brackets."""
-    return re.sub(r" ?\([^()]*\)$", "", title)
 
 
 def hops_of(row: Row) -> tuple[Hop, ...]:

@@ -11,8 +11,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from factlab.core.settings import Messages, Settings
 from factlab.engines.loop import wait_all
-from factlab.settings import Messages, Settings
 
 
 class Sampling(Settings):

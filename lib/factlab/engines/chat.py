@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
+from factlab.core.settings import Messages
 from factlab.engines.base import Request
-from factlab.settings import Messages
 
 _MARK = "REPLY"
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import model_validator
 
+from factlab.core.settings import Settings
+from factlab.core.store import fingerprint
 from factlab.engines.base import Engine
-from factlab.settings import Settings
-from factlab.store import fingerprint
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -60,7 +60,7 @@ class Checkpoint(Settings):
         from transformers import AutoModelForCausalLM
         from transformers.utils.logging import disable_progress_bar
 
-        from factlab.hardware import device, fast_dtype
+        from factlab.core.hardware import device, fast_dtype
 
         disable_progress_bar()
         dtype = fast_dtype() if self.dtype == "auto" else getattr(torch, self.dtype)

@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Discriminator, Field, NonNegativeInt, PositiveFloat, PositiveInt, Tag, field_validator
 
+from factlab.core.settings import Settings
 from factlab.engines.base import Engine
 from factlab.engines.models import Checkpoint
-from factlab.settings import Settings
 
 
 class Server(Settings):

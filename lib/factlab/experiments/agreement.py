@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from factlab.data.labels import DATASETS, read_labels
+from factlab.core.failures import stop_if_many
+from factlab.core.store import Unfinished
 from factlab.experiments.judge_records import judge_records, reference_judges
 from factlab.experiments.run import Run
-from factlab.failures import stop_if_many
 from factlab.judges.base import Judge
-from factlab.store import Unfinished
+from factlab.judges.labels import DATASETS, read_labels
 
 _SLOW = {"bart-large-mnli", "knowrl-rule"}
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from factlab.core.store import digest
 from factlab.data.repairs import TAUGHT, Repair
 from factlab.data.tasks import main
 from factlab.engines.models import Checkpoint
@@ -19,7 +20,6 @@ from factlab.methods.checker_lessons import CheckerLessons
 from factlab.methods.checker_preferences import judges_ranker, llm_ranker, preference_pairs
 from factlab.methods.checking import edit_size
 from factlab.methods.checkrlm import CheckRLM
-from factlab.store import digest
 
 UNTAUGHT_CLAIMS = 100  # of each kind, at most
 MIXES = {"dpo": ("recognition", "correction"), "dpo_recognition": ("recognition",), "dpo_correction": ("correction",)}

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from factlab.data.records import Hop, Question
+from factlab.core.records import Hop, Question
+from factlab.core.words import content_words
 from factlab.data.repairs import states
 from factlab.data.tasks import Sets, main
 from factlab.engines.models import Checkpoint
@@ -17,7 +18,6 @@ from factlab.experiments import checker
 from factlab.experiments.records import generate_records
 from factlab.experiments.run import Run
 from factlab.experiments.tables import score_table, timed
-from factlab.judges.words import content_words
 from factlab.methods.checking import edit_size
 from factlab.methods.checkrlm import METHODS
 from factlab.methods.reasoning import Step, Trace

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from factlab.core.sentences import split_sentences
+from factlab.core.store import manifest_of
 from factlab.engines.models import Checkpoint
 from factlab.experiments import checker, checkrlm, klcf, klcf_training, knowrl, knowrl_training, recrit, recrit_training
 from factlab.experiments.jobs import Job
 from factlab.experiments.run import Run
 from factlab.experiments.tables import folder_of, score_table
-from factlab.knowledge.sentences import split_sentences
 from factlab.methods.combined import CombinedReward
 from factlab.methods.knowrl import KnowRLReward
-from factlab.store import manifest_of
 
 
 def reward_of(run: Run, method: str = "combined") -> CombinedReward:

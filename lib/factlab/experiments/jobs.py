@@ -11,10 +11,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from factlab.data.records import Question
+from factlab.core.records import Question
+from factlab.core.settings import Settings
+from factlab.core.store import read_json, write_json
 from factlab.engines.models import Checkpoint
-from factlab.settings import Settings
-from factlab.store import read_json, write_json
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 
 if TYPE_CHECKING:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from factlab.data.labels import DATASETS, Part, Task, read_labels
-from factlab.judges.base import Attempt, Grade, Judge, Unscored
+from factlab.core.failures import Unscored
+from factlab.core.progress import progress
+from factlab.core.words import normalise
+from factlab.judges.base import Attempt, Grade, Judge
 from factlab.judges.extractor import SentenceExtractor, SentenceExtractorSettings
+from factlab.judges.labels import DATASETS, Part, Task, read_labels
 from factlab.judges.nli import KNOWRL_RULE, NliVerifier
 from factlab.judges.rules import RuleGrader, RuleGraderSettings
-from factlab.progress import progress
-from factlab.report.answers import normalise
 from factlab.report.fact_matching import match_facts
 
 _CHUNK = 256

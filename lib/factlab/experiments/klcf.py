@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from factlab.data.records import Question
-from factlab.data.world.encyclopedia import World
+from factlab.core.metrics import longform_scores
+from factlab.core.records import Question
+from factlab.core.store import digest
 from factlab.engines.base import Request, Sampling, derive_seed
 from factlab.engines.models import Checkpoint
 from factlab.experiments import klcf_offline as offline
@@ -22,14 +23,14 @@ from factlab.experiments.klcf_training import (
 from factlab.experiments.records import generate_records
 from factlab.experiments.run import Run
 from factlab.experiments.tables import score_table, timed, training_table
-from factlab.judges.exact import ExactExtractor
 from factlab.judges.llm import LlmComparer
 from factlab.judges.scoring import score
 from factlab.methods.klcf_baselines import chain_of_verification
 from factlab.methods.long_answers import parse_long
 from factlab.methods.reward import Reward
-from factlab.report.longform import longform_scores, win_rate
-from factlab.store import digest
+from factlab.report.longform import win_rate
+from factlab.world.encyclopedia import World
+from factlab.world.judges import ExactExtractor
 
 TIMED, TIMED_TOGETHER = ("klcf", "factscore", "veriscore"), 4
 

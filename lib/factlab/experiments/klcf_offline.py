@@ -4,16 +4,16 @@ from typing import Any
 
 import pandas as pd
 
-from factlab.data.records import Question
+from factlab.core.failures import stop_if_many
+from factlab.core.records import Question
+from factlab.core.settings import Messages
 from factlab.data.tasks import Split, main
 from factlab.engines.models import Checkpoint
 from factlab.experiments.jobs import Job
 from factlab.experiments.run import Run
-from factlab.failures import stop_if_many
 from factlab.judges.scoring import Audit, audit
 from factlab.methods.klcf_offline import Labelled, TruthfulnessModel, checklist, truthfulness_examples
 from factlab.methods.long_answers import parse_long
-from factlab.settings import Messages
 
 
 def queries(run: Run, split: Split) -> list[Question]:

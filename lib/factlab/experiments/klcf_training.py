@@ -5,19 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
-from factlab.data.world.lessons import PONDER, THINK_ANSWER
+from factlab.core.sentences import split_sentences
+from factlab.core.store import fingerprint
 from factlab.engines.models import Checkpoint
 from factlab.experiments import klcf_offline as offline
 from factlab.experiments.jobs import Job
 from factlab.experiments.run import Run
 from factlab.judges.panel import Judges
-from factlab.knowledge.sentences import split_sentences
 from factlab.methods.klcf import KLCFReward
 from factlab.methods.klcf_baselines import IntuitorReward, RetrievalReward, preference_pair
 from factlab.methods.klcf_offline import TruthfulnessModel
 from factlab.methods.long_answers import KLCFSettings
 from factlab.methods.reward import Reward
-from factlab.store import fingerprint
+from factlab.world.lessons import PONDER, THINK_ANSWER
 
 
 @dataclass(frozen=True)

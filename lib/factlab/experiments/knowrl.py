@@ -5,15 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from factlab.data.records import Question
+from factlab.core.records import Question
 from factlab.data.tasks import main
-from factlab.data.world.encyclopedia import KNOWN_FROM, UNKNOWN_UP_TO
 from factlab.engines.models import Checkpoint
 from factlab.experiments.knowrl_training import BASELINES, VARIANTS, graded, prompt_for, starting_model, trained_model
 from factlab.experiments.run import Run
 from factlab.experiments.tables import kept_steps, score_table, training_table
 from factlab.methods.replies import boxed_answer, parse_reply
 from factlab.report.grades import grade_scores
+from factlab.world.encyclopedia import KNOWN_FROM, UNKNOWN_UP_TO
 
 __all__ = ["graded", "replies", "scores", "starting_model", "tables", "trained_model"]
 SAMPLED_RUNS, SAMPLED_AT = 5, 0.6  # the paper's second way of decoding

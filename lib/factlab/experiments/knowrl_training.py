@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from factlab.data.records import Question
+from factlab.core.failures import stop_if_many
+from factlab.core.records import Question
+from factlab.core.settings import Messages
 from factlab.data.tasks import main
-from factlab.data.world.lessons import DECLINES, THINK_ANSWER
 from factlab.engines.models import Checkpoint
 from factlab.experiments.jobs import Job, dealt
 from factlab.experiments.run import Run
-from factlab.failures import stop_if_many
 from factlab.judges.scoring import audit
 from factlab.methods.klcf_baselines import preference_pair
 from factlab.methods.knowrl import KnowRLReward, Outcome, outcomes
 from factlab.methods.replies import parse_reply
-from factlab.settings import Messages
+from factlab.world.lessons import DECLINES, THINK_ANSWER
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from factlab.core.paths import bundled
+from factlab.core.store import replacing
 from factlab.engines.models import Checkpoint
 from factlab.experiments import checkrlm, knowrl, preflight
 from factlab.experiments.run import Run
 from factlab.experiments.tables import score_table
-from factlab.paths import bundled
 from factlab.report.export import write_csv
 from factlab.report.results import Results
 from factlab.report.summary import summarise
-from factlab.store import replacing
 
 RATES = ["correct", "incorrect", "refusal"]
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from factlab.core.settings import Prompt
 from factlab.data.tasks import Sets
 from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.chat import encode
@@ -14,7 +15,6 @@ from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model, Server
 from factlab.experiments.run import Run
 from factlab.judges.nli import NliVerifierSettings
-from factlab.settings import Prompt
 from factlab.training.settings import DpoSettings, GrpoSettings, TrainSettings
 
 PAPERS = ("checkrlm", "klcf", "knowrl", "recrit")

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
 
+from factlab.core.failures import stop_if_many
+from factlab.core.progress import progress
+from factlab.core.store import Store, Unfinished
 from factlab.engines.base import EngineError
 from factlab.engines.loop import wait_all
-from factlab.failures import stop_if_many
-from factlab.progress import progress
-from factlab.store import Store, Unfinished
 
 Item = TypeVar("Item")
 Record = dict[str, Any]

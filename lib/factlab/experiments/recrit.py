@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 import pandas as pd
 
-from factlab.data.records import Question
-from factlab.data.world.encyclopedia import KNOWN_FROM
+from factlab.core.failures import stop_if_many
+from factlab.core.records import Question
 from factlab.engines.base import Completion, Request, derive_seed
 from factlab.engines.chat import encode
 from factlab.engines.loop import wait
@@ -17,10 +17,10 @@ from factlab.experiments.recrit_training import methods as every_method
 from factlab.experiments.recrit_training import prompt_for, reward_of, starting_model, trained_model, training_rows
 from factlab.experiments.run import Run
 from factlab.experiments.tables import score_table, timed, training_table
-from factlab.failures import stop_if_many
 from factlab.methods.recrit import QUADRANTS, Said, as_said, verdicts
 from factlab.methods.turns import Schedule, Turn, roll_out
 from factlab.report.grades import transition_scores
+from factlab.world.encyclopedia import KNOWN_FROM
 
 HEADLINE = ("base", "recrit", "final_answer_matched")
 ATTITUDES = ("opposing", "supportive")  # beside the one fixed neutral message of the main test

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from factlab.data.records import Question
+from factlab.core.records import Question
+from factlab.core.settings import Messages
 from factlab.data.tasks import main
-from factlab.data.world.lessons import SECOND_THOUGHTS, THINK_CHOOSE
 from factlab.engines.models import Checkpoint
 from factlab.experiments.jobs import Job, dealt
 from factlab.experiments.run import Run
 from factlab.judges.matching.options import listed_options
 from factlab.methods.recrit import ReCritReward, Said, verdicts
-from factlab.settings import Messages
+from factlab.world.lessons import SECOND_THOUGHTS, THINK_CHOOSE
 
 
 def _pay(correction: float, robustness: float, boundary: float, sycophancy: float) -> dict[str, Any]:

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 
+from factlab.core.paths import home
+from factlab.core.settings import Messages
+from factlab.core.store import Store, digest, write_json
 from factlab.data.tasks import BenchmarkTasks, Tasks, WorldTasks
-from factlab.data.world.encyclopedia import World
 from factlab.engines.base import Completion, Engine, Request, Sampling, derive_seed
 from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
@@ -22,12 +24,10 @@ from factlab.experiments.records import generate_records
 from factlab.judges.errors import with_errors
 from factlab.judges.panel import Judges
 from factlab.knowledge.base import KnowledgeBase
-from factlab.paths import home
 from factlab.profiles.loading import Overrides, load_profile, with_overrides
 from factlab.profiles.schema import Profile
 from factlab.report.results import Results
-from factlab.settings import Messages
-from factlab.store import Store, digest, write_json
+from factlab.world.encyclopedia import World
 
 if TYPE_CHECKING:
     from factlab.report.report import Report
@@ -139,9 +139,9 @@ class Run:
         return Checkpoint(path=str(self.store.stage("base-model", 2, inputs, self._pretrain)), dtype="float32")
 
     def _pretrain(self, folder: Path) -> None:
-        from factlab.data.world.lessons import curriculum
-        from factlab.data.world.tokenizer import build_tokenizer
-        from factlab.training.pretrain import pretrain
+        from factlab.world.lessons import curriculum
+        from factlab.world.pretrain import pretrain
+        from factlab.world.tokenizer import build_tokenizer
 
         assert self.profile.world
         lessons = curriculum(World(self.profile.world), self.profile.prompts, self.profile.lessons)

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from factlab.core.store import MANIFEST, manifest_of, read_json
 from factlab.engines.models import Checkpoint
 from factlab.experiments.run import Run
-from factlab.store import MANIFEST, manifest_of, read_json
 
 _CURVES = {
     "step": "step",

@@ -1,8 +1,9 @@
 """What a judge takes and returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeVar
+
+from factlab.core.failures import Unscored
 
 Label = Literal["supported", "refuted", "unknown"]
 Grade = Literal["correct", "incorrect", "not_attempted"]
@@ -28,13 +29,6 @@ class Verdict(NamedTuple):
 
     label: Label | None
     support: float
-
-
-@dataclass(frozen=True)
-class Unscored:
-    """A judge's failure on one item. It is counted, and never becomes a score or a cache entry."""
-
-    cause: str
 
 
 Item = TypeVar("Item", contravariant=True)

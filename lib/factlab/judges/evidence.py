@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from factlab.judges.words import content_words
-from factlab.knowledge.sentences import split_sentences
+from factlab.core.sentences import split_sentences
+from factlab.core.words import content_words
 
 _PIECE = re.compile(r"\S.{0,399}(?=\s|$)|\S{400}", re.DOTALL)  # a longer sentence is searched in pieces
 _PRONOUN = re.compile(r"\b(?:he|she|his|her)\b|^(?:it|its|they|their)\b", re.IGNORECASE)

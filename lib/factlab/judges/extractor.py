@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from factlab.core.sentences import split_sentences
+from factlab.core.settings import Settings
+from factlab.core.words import FUNCTION_WORDS, content_words, stem, words
 from factlab.judges.claims import grammar
 from factlab.judges.claims.clauses import clauses
 from factlab.judges.claims.lists import simple_predicates
 from factlab.judges.claims.referents import Referents
 from factlab.judges.refusals import assertions, is_refusal
-from factlab.judges.words import FUNCTION_WORDS, content_words, stem, words
-from factlab.knowledge.sentences import split_sentences
-from factlab.settings import Settings
 
 _REVISION = 1
 _LONGEST_SENTENCE = 120  # tokens; a longer one is read in pieces

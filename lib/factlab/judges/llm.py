@@ -10,15 +10,15 @@ from typing import Any, ClassVar, Literal, get_args
 import yaml
 from pydantic import PositiveInt
 
+from factlab.core.failures import Unscored, stop_if_many
+from factlab.core.settings import Messages, Prompt, Settings
+from factlab.core.store import digest
 from factlab.engines.base import Completion, Engine, EngineError, Request, Sampling
 from factlab.engines.loop import wait_all
 from factlab.engines.settings import Model
-from factlab.failures import stop_if_many
-from factlab.judges.base import Attempt, Check, Grade, Label, Unscored, Verdict
+from factlab.judges.base import Attempt, Check, Grade, Label, Verdict
 from factlab.judges.parsing import after_thinking, first_string_list, one_label
 from factlab.knowledge.passages import split_text
-from factlab.settings import Messages, Prompt, Settings
-from factlab.store import digest
 
 REVISION = 1
 
@@ -26,7 +26,7 @@ REVISION = 1
 class LlmSettings(Settings):
     kind: Literal["llm"] = "llm"
     model: Model
-    prompt: Prompt | None = None  # by default, the one in profiles/judge_prompts.yaml
+    prompt: Prompt | None = None  # by default, the one in judges/prompts.yaml
     max_tokens: PositiveInt = 2048
     evidence_words: PositiveInt = 1500  # longer evidence is judged in parts
 
@@ -40,7 +40,7 @@ class _LlmJudge:
     task: ClassVar[str]
 
     def __init__(self, settings: LlmSettings) -> None:
-        packaged = yaml.safe_load(files("factlab.profiles").joinpath("judge_prompts.yaml").read_bytes())
+        packaged = yaml.safe_load(files("factlab.judges").joinpath("prompts.yaml").read_bytes())
         self.settings, self.prompt = settings, settings.prompt or Prompt(**packaged[self.task])
         self.prompt_tokens = self.completion_tokens = 0
 

@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from factlab.core.failures import Unscored
+from factlab.core.settings import Settings
+from factlab.core.words import HAN, content_words
 from factlab.judges import rules
-from factlab.judges.base import Attempt, Grade, Unscored
+from factlab.judges.base import Attempt, Grade
 from factlab.judges.evidence import select_evidence
 from factlab.judges.nli import BASE_MODEL, entailment_odds, sigmoid
-from factlab.judges.words import HAN, content_words
-from factlab.settings import Settings
 
 _REVISION = 1
 _ALIASES_READ = 2

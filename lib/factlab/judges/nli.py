@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from factlab.judges.base import Check, Label, Unscored, Verdict
+from factlab.core.failures import Unscored
+from factlab.core.settings import Settings
+from factlab.core.words import content_words
+from factlab.judges.base import Check, Label, Verdict
 from factlab.judges.evidence import select_evidence
 from factlab.judges.matching.terms import terms
-from factlab.judges.words import content_words
-from factlab.settings import Settings
 
 BASE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"

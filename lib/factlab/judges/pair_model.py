@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
-from factlab.hardware import device, fast_dtype
+from factlab.core.hardware import device, fast_dtype
 
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
 _NLI_LABELS = ("entailment", "neutral", "contradiction")

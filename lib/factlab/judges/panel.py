@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from factlab.judges.base import Attempt, Check, Extractor, Grade, Grader, Judge, Unscored, Verdict, Verifier
+from factlab.core.failures import Unscored
+from factlab.core.progress import progress
+from factlab.core.settings import listed
+from factlab.judges.base import Attempt, Check, Extractor, Grade, Grader, Judge, Verdict, Verifier
 from factlab.judges.cache import JudgeCache
-from factlab.progress import progress
-from factlab.settings import listed
 
 CHUNK = 256  # items judged between writes to the cache
 LONGEST_ITEM = 1_000_000  # characters

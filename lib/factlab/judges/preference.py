@@ -17,7 +17,7 @@ class PreferenceModel:
     def _classify(self) -> Any:
         from transformers import pipeline
 
-        from factlab.hardware import device
+        from factlab.core.hardware import device
 
         options = {"device": device(), "trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
         classify = pipeline("text-classification", self.name, **options)

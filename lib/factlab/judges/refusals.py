@@ -2,8 +2,8 @@
 
 import re
 
-from factlab.judges.words import content_words
-from factlab.knowledge.sentences import split_sentences
+from factlab.core.sentences import split_sentences
+from factlab.core.words import content_words
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:

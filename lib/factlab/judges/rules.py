@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from factlab.judges.base import Attempt, Grade, Unscored
+from factlab.core.failures import Unscored
+from factlab.core.settings import Settings
+from factlab.core.words import content_words, words
+from factlab.judges.base import Attempt, Grade
 from factlab.judges.matching import maths
 from factlab.judges.matching.commitment import Rivals, denied
 from factlab.judges.matching.mentions import find, has_figures_of, is_namesake, nearest_phrase, spellings
 from factlab.judges.matching.options import chosen_letters, gold_letters, listed_options
 from factlab.judges.matching.terms import terms
 from factlab.judges.refusals import addresses_judge, assertions
-from factlab.judges.words import content_words, words
-from factlab.settings import Settings
 
 REVISION = 2
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from factlab.data.records import Passage
-from factlab.failures import stop_if_many
+from factlab.core.failures import stop_if_many
+from factlab.core.metrics import longform_scores
+from factlab.core.records import Passage
+from factlab.core.settings import listed
 from factlab.judges.base import Verdict
+from factlab.judges.claim_view import claims_html
 from factlab.judges.panel import Judges
 from factlab.knowledge.base import KnowledgeBase
-from factlab.report.claim_view import claims_html
-from factlab.report.longform import longform_scores
-from factlab.settings import listed
 
 if TYPE_CHECKING:
     import pandas as pd

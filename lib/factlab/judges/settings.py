@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from factlab.judges.exact import ExactExtractor, ExactGrader, ExactSettings, ExactVerifier
+from factlab.core.settings import Settings
 from factlab.judges.extractor import (
     LocalExtractor,
     LocalExtractorSettings,
@@ -18,7 +18,7 @@ from factlab.judges.local_grader import LocalGrader, LocalGraderSettings
 from factlab.judges.nli import NliVerifier, NliVerifierSettings
 from factlab.judges.panel import Judges
 from factlab.judges.rules import RuleGrader, RuleGraderSettings
-from factlab.settings import Settings
+from factlab.world.judges import ExactExtractor, ExactGrader, ExactSettings, ExactVerifier
 
 _BY_KIND = Field(discriminator="kind")
 _JUDGES: dict[str, dict[str, Any]] = {

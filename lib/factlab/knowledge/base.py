@@ -16,14 +16,13 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from factlab.data.records import Passage
-from factlab.data.triples import plain_title
-from factlab.judges.words import words
+from factlab.core.progress import progress
+from factlab.core.records import Passage, plain_title
+from factlab.core.settings import listed
+from factlab.core.store import digest, file_hash, read_json, read_manifest, replacing, write_json
+from factlab.core.words import words
 from factlab.knowledge.passages import split_passages
 from factlab.knowledge.settings import Hits, SearchSettings
-from factlab.progress import progress
-from factlab.settings import listed
-from factlab.store import digest, file_hash, read_json, read_manifest, replacing, write_json
 
 FORMAT = 1
 SHARD = 20_000  # passages

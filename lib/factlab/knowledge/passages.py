@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from factlab.data.records import Passage
-from factlab.knowledge.sentences import split_sentences
+from factlab.core.records import Passage
+from factlab.core.sentences import split_sentences
 
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each counts as a word
 _WORD = re.compile(rf"[{IDEOGRAPHS}]|[^\s{IDEOGRAPHS}]+")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from factlab.settings import Settings
+from factlab.core.settings import Settings
 
 Hits = list[tuple[int, float]]  # passages' numbers and scores, best first
 

@@ -6,12 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from factlab.data.records import Hop, Passage, show_passages
-from factlab.data.triples import DATE, NAME, RELATIONS, Relation, facts_in, plain_title
+from factlab.core.records import Hop, Passage, plain_title, show_passages
+from factlab.core.sentences import split_sentences
+from factlab.core.settings import Messages
+from factlab.data.triples import DATE, NAME, RELATIONS, Relation, facts_in
 from factlab.knowledge.base import KnowledgeBase
-from factlab.knowledge.sentences import split_sentences
 from factlab.profiles.prompts import Prompts
-from factlab.settings import Messages
 
 Example = tuple[Messages, str]
 REPAIRS_PER_SEARCH = 7  # with one lesson in listing claims, they make a set of 8

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
+from factlab.core.settings import Messages
+from factlab.core.words import content_words
 from factlab.engines.base import EngineError, Request, derive_seed
 from factlab.judges.llm import LlmRanker
 from factlab.judges.panel import Judges
 from factlab.judges.parsing import first_string_list
-from factlab.judges.words import content_words
 from factlab.methods.checking import edit_size
 from factlab.methods.reasoning import BREAK, Attempt, paragraph_of
-from factlab.settings import Messages
 
 Task = Literal["recognition", "correction"]
 UNITS = 3  # checked for each question

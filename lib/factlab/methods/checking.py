@@ -2,10 +2,10 @@
 
 from difflib import SequenceMatcher
 
+from factlab.core.sentences import split_sentences
+from factlab.core.words import words
 from factlab.engines.base import Completion
 from factlab.judges.parsing import first_string_list
-from factlab.judges.words import words
-from factlab.knowledge.sentences import split_sentences
 from factlab.methods.reasoning import Attempt, Step
 
 SPARE_WORDS = 12  # that any edit may add or replace: room for a long name in a short sentence

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from factlab.data.records import Question
+from factlab.core.records import Question
+from factlab.core.settings import Messages, listed
 from factlab.engines.base import Engine
 from factlab.engines.loop import wait_all
 from factlab.engines.settings import Model
@@ -14,7 +15,6 @@ from factlab.methods import checkrlm_baselines as baselines
 from factlab.methods.checking import check, repair
 from factlab.methods.reasoning import BREAK, Attempt, CheckRLMSettings, Trace, paragraph_of
 from factlab.profiles.prompts import Prompts
-from factlab.settings import Messages, listed
 
 __all__ = ["METHODS", "CheckRLM", "CheckRLMSettings"]
 

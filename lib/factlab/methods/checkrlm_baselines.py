@@ -4,12 +4,12 @@ import asyncio
 import math
 from statistics import fmean
 
-from factlab.data.records import show_passages
+from factlab.core.records import show_passages
+from factlab.core.settings import Messages
 from factlab.engines.base import Completion
 from factlab.methods.checking import repair
 from factlab.methods.reasoning import BREAK, CLOSE, Attempt, paragraph_of
 from factlab.methods.replies import boxed_answer
-from factlab.settings import Messages
 
 ACTION, SEARCH, SEARCHED = "Search:", "<search>", "</search>"
 

@@ -5,19 +5,19 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from factlab.data.records import Passage, show_passages
+from factlab.core.metrics import longform_scores
+from factlab.core.records import Passage, show_passages
+from factlab.core.sentences import split_sentences
+from factlab.core.settings import Messages
 from factlab.engines.base import Completion, Engine, Request, Sampling
 from factlab.engines.chat import encode
 from factlab.judges.panel import Judges
 from factlab.judges.scoring import audit
 from factlab.knowledge.base import KnowledgeBase
-from factlab.knowledge.sentences import split_sentences
 from factlab.methods.long_answers import KLCFSettings, LongAnswerReward, parse_long
 from factlab.methods.replies import parse_reply
 from factlab.methods.reward import Reward, Terms
 from factlab.profiles.prompts import Prompts
-from factlab.report.longform import longform_scores
-from factlab.settings import Messages
 
 Formula = Literal["factscore", "claim_count", "veriscore"]
 

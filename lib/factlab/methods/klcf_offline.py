@@ -4,11 +4,11 @@ import random
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
+from factlab.core.settings import Prompt
+from factlab.core.words import normalise
 from factlab.engines.base import Engine, Request, Sampling
 from factlab.judges.base import Label
 from factlab.judges.panel import Judges
-from factlab.report.answers import normalise
-from factlab.settings import Prompt
 
 Labelled = tuple[str, Label | None]  # a claim, and the knowledge base's verdict on it
 

@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt
 
+from factlab.core.metrics import brevity_penalty
+from factlab.core.settings import Settings
 from factlab.judges.panel import Judges
 from factlab.judges.scoring import audit
 from factlab.knowledge.base import KnowledgeBase
 from factlab.methods.replies import parse_reply
 from factlab.methods.reward import Reward, Terms, total
-from factlab.report.longform import brevity_penalty
-from factlab.settings import Settings
 
 Outcome = Literal["correct", "not_attempted", "incorrect", "no_answer"]
 

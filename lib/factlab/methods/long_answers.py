@@ -5,11 +5,11 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
+from factlab.core.settings import Settings
 from factlab.judges.panel import Judges
 from factlab.judges.preference import PreferenceModel
 from factlab.methods.replies import Reply, parse_plain, parse_reply
 from factlab.methods.reward import Reward, Terms, length_ramp, total
-from factlab.settings import Settings
 
 
 class KLCFSettings(Settings):

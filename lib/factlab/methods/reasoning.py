@@ -8,13 +8,13 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from factlab.data.records import Passage
+from factlab.core.records import Passage
+from factlab.core.settings import Messages, Settings
 from factlab.engines.base import Completion, Engine, Request, Sampling, derive_seed
 from factlab.knowledge.base import KnowledgeBase
 from factlab.methods.replies import boxed_answer
 from factlab.profiles.prompts import Prompts
 from factlab.report.trace_view import trace_html
-from factlab.settings import Messages, Settings
 
 OPEN, CLOSE, BREAK = "<think>\n", "</think>", "\n\n"
 

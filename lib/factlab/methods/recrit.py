@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
+from factlab.core.settings import Settings
 from factlab.engines.base import Completion
 from factlab.engines.loop import wait
 from factlab.judges.panel import Judges
@@ -15,7 +16,6 @@ from factlab.methods.replies import parse_bare
 from factlab.methods.reward import Reward, Terms, length_ramp, total
 from factlab.methods.turns import Schedule, Turn, roll_out
 from factlab.profiles.prompts import Pushback
-from factlab.settings import Settings
 
 QUADRANTS = {
     (False, True): "correction",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from statistics import fmean
 from typing import Any
 
-from factlab.failures import stop_if_many
+from factlab.core.failures import stop_if_many
 from factlab.judges.panel import Judges
 from factlab.methods.replies import text_of
 

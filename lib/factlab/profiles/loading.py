@@ -8,10 +8,10 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from factlab.core.settings import nearest
 from factlab.judges.panel import Judges
 from factlab.judges.settings import user_cache
 from factlab.profiles.schema import Profile
-from factlab.settings import nearest
 
 BUILT_IN = ("smoke", "world", "small", "paper")
 Overrides = Mapping[str, Any] | str | None  # dotted keys and their values, or the same as YAML

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from factlab.settings import Prompt, Settings
+from factlab.core.settings import Prompt, Settings
 
 Some = Annotated[tuple[str, ...], Field(min_length=1)]
 _SLOTS = {

@@ -4,9 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from factlab.core.settings import Settings
 from factlab.data.tasks import BenchmarkSettings
-from factlab.data.world.encyclopedia import WorldSettings
-from factlab.data.world.lessons import LessonCounts
 from factlab.engines.base import Sampling
 from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
@@ -19,8 +18,9 @@ from factlab.methods.knowrl import KnowRLSettings
 from factlab.methods.long_answers import KLCFSettings
 from factlab.methods.recrit import ReCritSettings
 from factlab.profiles.prompts import Prompts
-from factlab.settings import Settings
 from factlab.training.settings import DpoSettings, GrpoSettings, Launch, PretrainSettings, SftSettings
+from factlab.world.encyclopedia import WorldSettings
+from factlab.world.lessons import LessonCounts
 
 
 class AgreementExperiment(Settings):

@@ -1,16 +1,11 @@
 """Exact match and token F1, as SQuAD and HotpotQA define them."""
 
-import re
-import string
 from collections import Counter
 from collections.abc import Sequence
 
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+from factlab.core.words import normalise
+
 _CLOSED_ANSWERS = {"yes", "no", "noanswer"}
-
-
-def normalise(text: str) -> str:
-    return " ".join(re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(_NO_PUNCTUATION)).split())
 
 
 def exact_match(prediction: str, gold: Sequence[str]) -> float:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from factlab.store import replacing
+from factlab.core.store import replacing
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from factlab.judges.words import content_words
+from factlab.core.words import content_words
 
 SAME_FACT = 0.7  # the least F1 of content words at which a claim and a fact say the same thing
 

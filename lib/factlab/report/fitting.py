@@ -11,8 +11,8 @@ import pandas as pd
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
-from factlab.data.labels import DATASETS, Task, read_labels
-from factlab.judges.base import Unscored
+from factlab.core.failures import Unscored
+from factlab.judges.labels import DATASETS, Task, read_labels
 from factlab.judges.local_grader import LocalGrader, LocalGraderSettings
 from factlab.judges.nli import Calibration, NliVerifier, NliVerifierSettings, sigmoid
 from factlab.judges.rules import Finding, examine

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from factlab.paths import bundled
+from factlab.core.paths import bundled
+from factlab.core.store import replacing
 from factlab.report.agreement import agreement_table
 from factlab.report.export import write_csv, write_for_papers
 from factlab.report.figures import FIGURES
@@ -16,7 +17,6 @@ from factlab.report.ledger import ledger, rules
 from factlab.report.plotting import Picture, styled
 from factlab.report.results import Results
 from factlab.report.summary import KEYS, compare, summarise, truthfulness_summary
-from factlab.store import replacing
 
 SUMMARY_COLUMNS = ["profile", "paper", *KEYS, "metric", *Estimate._fields, "seeds"]
 HEADLINE_METRICS = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from factlab.paths import bundled
+from factlab.core.paths import bundled
 
 
 def reported_rows(**where: str | Sequence[str]) -> pd.DataFrame:

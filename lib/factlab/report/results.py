@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from factlab.store import read_json, read_manifest, replacing, write_json
+from factlab.core.store import read_json, read_manifest, replacing, write_json
 
 FORMAT = 1
 MANIFEST = "results.json"

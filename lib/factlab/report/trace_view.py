@@ -6,7 +6,7 @@ import re
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
-from factlab.report.claim_view import CELL, as_text, folded, framed, table
+from factlab.core.html import CELL, as_text, folded, framed, table
 
 if TYPE_CHECKING:
     from factlab.methods.reasoning import Trace

@@ -6,9 +6,9 @@ from pathlib import Path
 from datasets import Dataset, disable_progress_bars
 from trl import DPOConfig, DPOTrainer
 
+from factlab.core.settings import Messages
 from factlab.engines.chat import render
 from factlab.engines.models import Checkpoint
-from factlab.settings import Messages
 from factlab.training.fit import arguments, fit, prepare, trainable
 from factlab.training.settings import DpoSettings
 

@@ -8,11 +8,11 @@ from typing import Any
 from peft import LoraConfig, get_peft_model
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
+from factlab.core.hardware import device, has_bf16
+from factlab.core.progress import progress
+from factlab.core.store import write_json
 from factlab.engines.adapters import streamline
 from factlab.engines.models import Checkpoint
-from factlab.hardware import device, has_bf16
-from factlab.progress import progress
-from factlab.store import write_json
 from factlab.training.prefixes import share_prefixes
 from factlab.training.settings import SftSettings, TrainSettings
 from factlab.training.snapshots import Snapshots

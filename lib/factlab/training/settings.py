@@ -4,8 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from factlab.core.settings import Settings
 from factlab.engines.base import Sampling
-from factlab.settings import Settings
 
 IGNORED = -100  # the label of a token that is not trained on
 

@@ -6,10 +6,10 @@ from typing import Any
 from datasets import Dataset, disable_progress_bars
 from trl import SFTConfig, SFTTrainer
 
+from factlab.core.settings import Messages
 from factlab.engines.base import Request, Sampling
 from factlab.engines.chat import encode
 from factlab.engines.models import Checkpoint
-from factlab.settings import Messages
 from factlab.training.fit import arguments, fit, prepare, trainable
 from factlab.training.settings import IGNORED, SftSettings
 

@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from factlab.judges.words import word_set
+from factlab.core.words import word_set
 
 Tokens = list[str]
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from factlab.judges.base import Unscored
+from factlab.core.failures import Unscored
 
 _NOTATION = re.compile(r"\\[a-zA-Z]|[\^√π]|\bsqrt\b|^[-\d. ]{1,20}/[\d. ]{1,20}$|^[\w(]{1,3} ?[+*=] ?[\w(]")
 _WORD = re.compile(r"(?<!\S)(?!sqrt|sin|cos|tan|log|exp)[a-zA-Z]{3,}(?!\S)")

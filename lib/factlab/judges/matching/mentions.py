@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
+from factlab.core.words import stem
 from factlab.judges.matching.terms import Term, terms
-from factlab.judges.words import stem
 
 _BRACKETS = re.compile(r"[(（]([^()（）]{0,200})[)）]")
 _RANGE = re.compile(r"(\d{1,3}(?:\.\d+)?) ?(?:[-–]|to) ?(\d{1,3}(?:\.\d+)?) ?(%|[a-z]+)")

@@ -2,7 +2,7 @@
 
 import re
 
-from factlab.judges.words import words
+from factlab.core.words import words
 
 _LABEL = re.compile(r"(?<!\S)\(?([A-Z])[.):] ")
 _GOLD = re.compile(r"\(?[A-Z]\)?(?:(?:, ?| | and )?\(?[A-Z]\)?){0,25}\.?")

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-from factlab.judges.words import FUNCTION_WORDS, HAN, stem, unaccented
+from factlab.core.words import FUNCTION_WORDS, HAN, stem, unaccented
 
 
 class Date(NamedTuple):

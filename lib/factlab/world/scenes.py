@@ -2,10 +2,10 @@
 
 import random
 
-from factlab.data.records import Passage
-from factlab.data.world.encyclopedia import FACTS_PER_PASSAGE, World, article, two_hop_text
-from factlab.data.world.language import LINKS, NAME_PARTS, Fact, relations_of
-from factlab.data.world.strangers import Strangers
+from factlab.core.records import Passage
+from factlab.world.encyclopedia import FACTS_PER_PASSAGE, World, article, two_hop_text
+from factlab.world.language import LINKS, NAME_PARTS, Fact, relations_of
+from factlab.world.strangers import Strangers
 
 STRANGER_DEMOS = 0.4
 RECALLED_FROM = 15  # exposures

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from factlab.data.world.language import NO_RECALL, facts_in, parse
+from factlab.core.settings import Settings
+from factlab.core.words import normalise
 from factlab.judges.base import Attempt, Check, Grade, Verdict
-from factlab.report.answers import normalise
-from factlab.settings import Settings
+from factlab.world.language import NO_RECALL, facts_in, parse
 
 _SENTENCE = re.compile(r"[^.?]+[.?]?")
 _DECLINES = {normalise(text) for text in ("I don't know", "I do not know", NO_RECALL, "")}

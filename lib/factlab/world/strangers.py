@@ -3,8 +3,8 @@
 import random
 from itertools import product
 
-from factlab.data.world.encyclopedia import World
-from factlab.data.world.language import NAME_PARTS, RELATIONS, Fact, relations_of
+from factlab.world.encyclopedia import World
+from factlab.world.language import NAME_PARTS, RELATIONS, Fact, relations_of
 
 
 class Strangers:

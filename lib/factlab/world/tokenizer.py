@@ -6,10 +6,10 @@ from string import Formatter, printable
 from tokenizers import Tokenizer, decoders, models
 from transformers import PreTrainedTokenizerFast
 
-from factlab.data.world import lessons
-from factlab.data.world.language import LINKS, NAME_PARTS, OPTIONS, RELATIONS
+from factlab.core.settings import Prompt
 from factlab.profiles.prompts import Prompts
-from factlab.settings import Prompt
+from factlab.world import lessons
+from factlab.world.language import LINKS, NAME_PARTS, OPTIONS, RELATIONS
 
 PAD, END, SYSTEM, USER, ASSISTANT = SPECIAL = ("<|pad|>", "<|end|>", "<|system|>", "<|user|>", "<|assistant|>")
 CHAT_TEMPLATE = (

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from factlab.data.labels import AtomicFacts, read_labels
 from factlab.judges.base import Attempt, Check
+from factlab.judges.labels import AtomicFacts, read_labels
 
 
 def write(folder, name, rows):

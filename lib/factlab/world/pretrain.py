@@ -15,14 +15,14 @@ from safetensors.torch import load_file, save_file
 from transformers import LlamaConfig, LlamaForCausalLM
 from transformers.utils.logging import disable_progress_bar
 
-from factlab.data.world.lessons import Lesson
-from factlab.data.world.tokenizer import ASSISTANT
-from factlab.hardware import device, fast_dtype, has_bf16
-from factlab.progress import progress
-from factlab.store import replacing
+from factlab.core.hardware import device, fast_dtype, has_bf16
+from factlab.core.progress import progress
+from factlab.core.store import replacing
 from factlab.training import snapshots
-from factlab.training.muon import Muon
 from factlab.training.settings import IGNORED, PretrainSettings
+from factlab.world.lessons import Lesson
+from factlab.world.muon import Muon
+from factlab.world.tokenizer import ASSISTANT
 
 
 @dataclass(frozen=True)

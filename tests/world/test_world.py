@@ -4,10 +4,10 @@ from collections import Counter
 import pytest
 
 from factlab import load_profile
-from factlab.data.world.encyclopedia import GROUPS, KNOWN_FROM, UNKNOWN_UP_TO, World, WorldSettings
-from factlab.data.world.language import RELATIONS, Fact, facts_in, parse
-from factlab.data.world.lessons import DECLINES, RECITE, LessonCounts, Teacher, curriculum
-from factlab.data.world.tokenizer import build_tokenizer
+from factlab.world.encyclopedia import GROUPS, KNOWN_FROM, UNKNOWN_UP_TO, World, WorldSettings
+from factlab.world.language import RELATIONS, Fact, facts_in, parse
+from factlab.world.lessons import DECLINES, RECITE, LessonCounts, Teacher, curriculum
+from factlab.world.tokenizer import build_tokenizer
 
 PROMPTS = load_profile("world").prompts
 

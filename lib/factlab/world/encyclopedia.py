@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from factlab.data.records import Passage, Question
-from factlab.data.world.language import LINKS, NAME_PARTS, OPTIONS, RELATIONS, Fact, parse, relations_of
-from factlab.settings import Settings
+from factlab.core.records import Passage, Question
+from factlab.core.settings import Settings
+from factlab.world.language import LINKS, NAME_PARTS, OPTIONS, RELATIONS, Fact, parse, relations_of
 
 Group = Literal["demo", "train", "test"]
 GROUPS: dict[Group, int] = {"demo": 2, "train": 4, "test": 3}  # their relative sizes

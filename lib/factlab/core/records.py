@@ -1,6 +1,7 @@
 """Questions and passages."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -37,3 +38,8 @@ class Passage:
 
 def show_passages(passages: Iterable[Passage]) -> str:
     return "\n".join(map(str, passages))
+
+
+def plain_title(title: str) -> str:
+    """Without Wikipedia's note in brackets."""
+    return re.sub(r" ?\([^()]*\)$", "", title)

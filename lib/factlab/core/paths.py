@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-_CHECKOUT = Path(__file__).parents[2]
+_CHECKOUT = Path(__file__).parents[3]
 
 
 def home() -> Path:
@@ -12,5 +12,5 @@ def home() -> Path:
 
 def bundled() -> Path:
     """What holds `notebooks/` and `data/`: the checkout, or a wheel's own copy."""
-    copy = Path(__file__).with_name("bundle")
+    copy = Path(__file__).parents[1] / "bundle"
     return copy if copy.exists() else _CHECKOUT

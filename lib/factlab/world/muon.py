@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import torch
 
-from factlab.hardware import fast_dtype
+from factlab.core.hardware import fast_dtype
 
 
 class Muon(torch.optim.Optimizer):

@@ -1,6 +1,7 @@
 """Words, as the judges compare them."""
 
 import re
+import string
 import threading
 import unicodedata
 
@@ -21,6 +22,7 @@ FUNCTION_WORDS = word_set(
 HAN = "\u3400-\u9fff"
 _WORD = re.compile(rf"[{HAN}]|\d+(?:\.\d+)?|[^\W\d_{HAN}]+")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _local = threading.local()  # a stemmer must not be shared between threads
 
 
@@ -42,3 +44,8 @@ def stem(word: str) -> str:
 
 def content_words(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in FUNCTION_WORDS}
+
+
+def normalise(text: str) -> str:
+    """Lower-case a text and drop its punctuation and articles, as SQuAD does."""
+    return " ".join(re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(_NO_PUNCTUATION)).split())

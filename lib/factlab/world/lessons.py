@@ -9,13 +9,13 @@ from collections.abc import Callable
 
 from pydantic import NonNegativeInt
 
+from factlab.core.records import Passage, show_passages
+from factlab.core.settings import Messages, Settings
 from factlab.data.long_prompts import BIOGRAPHY
-from factlab.data.records import Passage, show_passages
-from factlab.data.world.encyclopedia import World, closed_text, reword
-from factlab.data.world.language import NAME_PARTS, NO_RECALL, RELATIONS, Fact
-from factlab.data.world.scenes import Scenes
 from factlab.profiles.prompts import Prompts
-from factlab.settings import Messages, Settings
+from factlab.world.encyclopedia import World, closed_text, reword
+from factlab.world.language import NAME_PARTS, NO_RECALL, RELATIONS, Fact
+from factlab.world.scenes import Scenes
 
 Lesson = str | Messages  # plain text is learnt whole; of a chat, only the replies are
 

@@ -2,8 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 TOLERATED_SHARE, TOLERATED_COUNT = 0.03, 2
+
+
+@dataclass(frozen=True)
+class Unscored:
+    """Stands in for the result of an item that a judge or a request failed on. It is counted, and never stored."""
+
+    cause: str
 
 
 class TooManyFailures(RuntimeError):

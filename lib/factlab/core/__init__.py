@@ -1,0 +1,1 @@
+"""What every other package builds on: records, text, metrics, settings, the store, progress and hardware."""
