@@ -22,9 +22,13 @@ case ${1:-} in
 test)
     shift && cd "$root"
     [[ ${1:-} == --slow ]] && shift && set -- -m '' "$@"
-    ruff check . && ruff format --check -q . && mypy && exec pytest "$@"
+    ruff check . && ruff format --check -q . && mypy && lint-imports && exec pytest "$@"
     ;;
 bench) shift && exec python "$root/tests/benchmarks/main.py" "$@" ;;
-lab) shift && exec jupyter lab --notebook-dir "$root/notebooks" "$@" ;;
+lab)
+    shift
+    exec jupyter lab --notebook-dir "$root" --LabApp.default_url=/lab/tree/notebooks/00_start.ipynb \
+        --LabApp.app_settings_dir="$root/notebooks/lab" "$@"
+    ;;
 *) exec factlab "$@" ;;
 esac

@@ -6,7 +6,8 @@ import time
 import pytest
 
 from factlab.core.failures import TooManyFailures
-from factlab.core.store import Store, digest
+from factlab.core.store import Store
+from factlab.core.identity import digest
 from factlab.engines.base import EngineError
 from factlab.engines.models import Checkpoint
 from factlab.experiments.records import generate_records

@@ -11,32 +11,42 @@ os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
 warnings.filterwarnings("ignore", "IProgress not found")  # text bars serve as well as widgets
 
 if TYPE_CHECKING:
+    from factlab.archive import compare_results, list_results, open_results
+    from factlab.config.loading import load_judges, load_profile
+    from factlab.config.method import Method
     from factlab.core.records import Passage, Question
+    from factlab.core.settings import Settings
     from factlab.data.benchmarks import read_benchmark
     from factlab.data.corpora import read_corpus
     from factlab.data.readers import read_questions
-    from factlab.experiments.run import Run
     from factlab.judges.scoring import audit, score
     from factlab.knowledge.base import KnowledgeBase
-    from factlab.profiles.loading import load_judges, load_profile
+    from factlab.run import Run
+    from factlab.sweeps import sweep
 
 # Imported on first use, so that reading a file does not wait for the rest of the kit.
 _MODULES = {
     "KnowledgeBase": "knowledge.base",
+    "Method": "config.method",
     "Passage": "core.records",
     "Question": "core.records",
-    "Run": "experiments.run",
+    "Run": "run",
+    "Settings": "core.settings",
     "audit": "judges.scoring",
-    "load_judges": "profiles.loading",
-    "load_profile": "profiles.loading",
+    "compare_results": "archive",
+    "list_results": "archive",
+    "load_judges": "config.loading",
+    "load_profile": "config.loading",
+    "open_results": "archive",
     "read_benchmark": "data.benchmarks",
     "read_corpus": "data.corpora",
     "read_questions": "data.readers",
     "score": "judges.scoring",
+    "sweep": "sweeps",
 }
 __all__ = [
-    "KnowledgeBase", "Passage", "Question", "Run", "audit", "load_judges", "load_profile",
-    "read_benchmark", "read_corpus", "read_questions", "score",
+    "KnowledgeBase", "Method", "Passage", "Question", "Run", "Settings", "audit", "compare_results", "list_results",
+    "load_judges", "load_profile", "open_results", "read_benchmark", "read_corpus", "read_questions", "score", "sweep",
 ]  # fmt: skip
 
 

@@ -1,39 +1,60 @@
-"""The command line: run the notebooks, redraw the figures, or publish a run."""
+"""The command line. Each command imports what it needs, so that `--help` and `--version` answer at once."""
 
 import argparse
 import sys
+from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from factlab.core.paths import home
-from factlab.experiments.run import Run
-from factlab.notebooks import choose, execute
-from factlab.profiles.loading import BUILT_IN, parse_overrides
 
-_OTHER_COMMANDS = """other commands, in a checkout:
-  test [--slow]   lint, types, tests and the notebooks
-  figures         redraw figures/ and the result tables from data/
-  publish RUN     copy a run's results into data/results/, figures/ and the notebooks
-  bench           the speed benchmarks
-  lab             JupyterLab"""
+if TYPE_CHECKING:
+    from factlab.run import Run
+
+_OTHER_COMMANDS = """other commands:
+  results DIR       list the results in a run's folder, with those that were moved aside
+  compare DIR DIR   paired differences between two sets of results
+  figures           redraw figures/ from the published records
+
+in a checkout:
+  lab               JupyterLab
+  test [--slow]     lint, types, tests and the notebooks
+  publish DIR       copy a run's results into the checkout
+  bench             the speed benchmarks"""
 
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        match sys.argv[1:] if arguments is None else arguments:
-            case ["figures"]:
-                from factlab.report.publish import redraw
-
-                redraw(home())
-            case ["publish", folder]:
-                from factlab.report.publish import publish
-
-                publish(Path(folder), home())
-            case others:
-                run_notebooks(_parser().parse_intermixed_args(others))
+        _dispatch(sys.argv[1:] if arguments is None else arguments)
     except (ValueError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit("Interrupted. Run the same command to resume.")
+
+
+def _dispatch(arguments: list[str]) -> None:
+    match arguments:
+        case ["figures"]:
+            from factlab.publishing import redraw
+
+            print(f"The figures are in {redraw(home())}")
+        case ["publish", folder]:
+            from factlab.publishing import publish
+
+            print(publish(Path(folder), home()))
+        case ["results", folder]:
+            from factlab.archive import list_results
+
+            for _, row in list_results(folder).iterrows():
+                print(row["folder"], *(f"  {name}: {value}" for name, value in row[1:].items() if value), sep="\n")
+        case ["compare", first, second]:
+            from factlab.archive import compare_results
+
+            print(compare_results(first, second).to_string())
+        case ["figures" | "publish" | "results" | "compare" as command, *_]:
+            raise ValueError(f"wrong arguments for {command}\n{_OTHER_COMMANDS}")
+        case _:
+            _run(_parser().parse_intermixed_args(arguments))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -44,39 +65,48 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("notebooks", nargs="*", metavar="NOTEBOOK", help="such as 05 or knowrl; by default, all")
-    add(
-        "--profile",
-        default="world",
-        metavar="NAME|FILE",
-        help=f"{', '.join(BUILT_IN)} or a YAML file; by default, world",
-    )
+    add("notebooks", nargs="*", metavar="NOTEBOOK", help="such as 05, knowrl or mine.ipynb; by default, all")
+    add("--profile", default="world", metavar="NAME|FILE", help="world (the default), smoke, small, paper or a file")
     add("--full", action="store_true", help="add every baseline and ablation, and two more seeds")
     add("--data", metavar="DIR", help="a folder of benchmark files, in place of the Hub")
-    add("--out", metavar="DIR", help="by default, runs/<profile>")
+    add("--out", metavar="DIR", help="a new or empty folder, or an earlier run's; by default, runs/<profile>")
+    add("--store", metavar="DIR", help="models, indexes and samples, to share between runs; by default, OUT/store")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as world.seed=7")
+    add("--sweep", action="append", default=[], metavar="KEY=[A,B]", help="run once for each value of a setting")
+    add("--version", action="version", version=f"factlab {version('factlab')}")
     return parser
 
 
-def run_notebooks(options: argparse.Namespace) -> None:
+def _run(options: argparse.Namespace) -> None:
+    from factlab.config.overrides import parse_overrides
+    from factlab.run import Run
+    from factlab.runner import choose, execute
+
     parameters = {"profile": options.profile, "overrides": parse_overrides(options.set), "full": options.full}
-    run = Run(**parameters, data=options.data, out=options.out)  # so that a bad setting stops it at once
+    parameters |= {name: value for name in ("data", "out", "store") if (value := getattr(options, name))}
+    run = Run(**parameters)  # so that a bad setting stops it at once
     notebooks = choose(options.notebooks, run)
     print(run, flush=True)
-    execute(notebooks, run, parameters | {"data": run.data and str(run.data), "out": str(run.out)})
-    _print_headlines(run)
+    if options.sweep:
+        from factlab.sweeps import sweep
+
+        sweep(parse_overrides(options.sweep, "--sweep"), options.notebooks, **parameters)
+        print(f"\nIn {run.out}: sweep.csv, figures/sweep.png, and each value's run under sweep/")
+    else:
+        execute(notebooks, parameters)
+        _print_results(run)
 
 
-def _print_headlines(run: Run) -> None:
-    from factlab.report.report import HEADLINE_METRICS, Report
+def _print_results(run: "Run") -> None:
+    from factlab.archive import open_results
+    from factlab.report.results import OUTPUTS, Results
 
-    report = Report(run.results)
-    for paper in HEADLINE_METRICS:
-        if paper in report.tables:
-            print(f"\n{paper}, with 95% intervals\n{report.headline(paper).to_string()}")
-    if run.profile.own.questions and (comparison := run.out / "own" / "comparison.csv").exists():
-        import pandas as pd
-
-        print(f"\nyour own data, with 95% intervals\n{pd.read_csv(comparison).round(3).to_string(index=False)}")
-    outputs = ("summary.csv", "claims.csv", "judges.csv", "figures", "notebooks", "own")
-    print(f"\nIn {run.out}: {', '.join(name for name in outputs if (run.out / name).exists())}")
+    headlines, warnings = run.report().headlines(), run.results.warnings()
+    if (own := run.out / "own" / "comparison.csv").exists() and not run.world:
+        headlines["your own files"] = open_results(own.parent).table("comparison")
+        warnings += Results.open(own.parent).warnings()
+    for name, table in headlines.items():
+        print(f"\n{name}, with 95% intervals\n{table.to_string()}")
+    for warning in dict.fromkeys(warnings):
+        print(f"\nWarning: {warning}", file=sys.stderr)
+    print(f"\nIn {run.out}: {', '.join(name for name in OUTPUTS if (run.out / name).exists())}")

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import json
-import logging
 import sqlite3
 
 import pytest
@@ -37,7 +36,7 @@ def read(tmp_path, row, indent=None):
         ),
         ({"Question Stem": "Q?", "Choices": "(A) tin (B) red", "Answer Key": "B"}, {"red"}),
         ({"question": "Q?\nA) tin\nB) red", "answer": "B"}, {"red"}),
-        ({"question": "Q?", "options": "['2', '1', 'red']", "answer": 1}, {"1"}),
+        ({"question": "Q?", "options": "['2', '1', 'red']", "answer": 0}, {"2"}),
         (
             {
                 "messages": [{"role": "user", "content": "Q?\nA. tin\nB. red\n\nFormat Requirements: A. x"}],
@@ -108,20 +107,19 @@ def test_a_hub_id(monkeypatch):
         read_questions("nowhere/questions.csv")
 
 
-def test_a_folder_of_documents(tmp_path, caplog):
+def test_a_folder_of_documents(tmp_path):
     (tmp_path / "more").mkdir()
     (tmp_path / "orla_dam.txt").write_bytes("It is old.\r\nVery.".encode("utf-16"))
     (tmp_path / "more" / "b.MD").write_text("---\ntags: x\n---\n# Lake Senn\n\nIt is deep.", encoding="utf-8-sig")
     (tmp_path / "rows.jsonl.gz").write_bytes(gzip.compress(b'{"text": "A row."}'))
     for name in (".DS_Store", "scan.pdf", "empty.md"):
         (tmp_path / name).touch()
-    with caplog.at_level(logging.WARNING):
+    with pytest.warns(UserWarning, match=r"(?s)no text.*empty\.md.*scan\.pdf"):
         assert list(read_corpus(tmp_path)) == [
             Passage("more/b.MD", "Lake Senn", "It is deep."),
             Passage("orla_dam.txt", "orla dam", "It is old.\nVery."),
             Passage("rows.jsonl.gz/1", "", "A row."),
         ]
-    assert "scan.pdf" in caplog.text and "empty.md" in caplog.text
 
 
 def test_dumps_and_the_factscore_database(tmp_path):
@@ -147,6 +145,7 @@ def test_dumps_and_the_factscore_database(tmp_path):
         ("d.jsonl.gz", gzip.compress(b'{"text": "A row."}\n' * 99)[:-9], "cut short"),
         ("d.xml", b"<mediawiki><page>", "not whole XML"),
         ("d.db", b"plain text " * 20, "not a database"),
+        ("d.doc", b"x", "not a kind of file that is read"),
         ("d.md", "Émile".encode("cp1252"), "not UTF-8"),
     ],
 )

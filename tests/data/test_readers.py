@@ -67,7 +67,10 @@ def test_lists_of_answers_survive_pandas(tmp_path, suffix):
         ("q.csv", CLEAN, "not UTF-8"),
         ("q.jsonl", '{"question": "Who?", "answer": 1}\n{"question"\n', "line 2"),
         ("q.json", '["Who?"]', "item 1: expected an object"),
-        ("q.xlsx", "", "save it as CSV"),
+        ("q.xls", "", "save it as CSV"),
+        ("q.xlsx", "", "damaged or has a password"),
+        ("q.parquet", "", "damaged or cut short"),
+        pytest.param("q.json", "[" * 9999, "nested too deeply", id="deep"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(write, name, text, message):
@@ -105,7 +108,8 @@ def test_a_corpus_streams_more_than_once(write):
     corpus = read_corpus(
         write("docs.jsonl", '{"title": 1984, "text": "A novel."}\n{"text": " "}\n{"id": 9, "text": "B"}')
     )
-    assert list(corpus) == list(corpus) == [Passage("1", "1984", "A novel."), Passage("9", "", "B")]
+    with pytest.warns(UserWarning, match=r"docs\.jsonl, line 2"):
+        assert list(corpus) == list(corpus) == [Passage("1", "1984", "A novel."), Passage("9", "", "B")]
 
 
 def test_a_benchmark_comes_from_the_folder_or_else_the_hub(write, tmp_path, monkeypatch):

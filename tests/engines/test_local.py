@@ -1,10 +1,12 @@
 import asyncio
 import random
+import shutil
 
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from factlab.core.identity import digest
 from factlab.engines import batch
 from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.chat import encode
@@ -70,6 +72,26 @@ def test_log_probabilities_follow_new_weights(tokenizer):
     model.model.layers[0].self_attn.v_proj.weight.data *= -1
     [reply] = engine.generate_all([request])
     assert reply.logprobs == pytest.approx(plain_logprobs(model, request.prompt, reply.token_ids), abs=2e-3)
+
+
+def test_an_engine_given_a_loaded_model_is_identified_by_its_present_weights(tokenizer):
+    model = random_model(tokenizer).bfloat16()
+    engine = LocalEngine(model, tokenizer)
+    before = digest(engine)
+    assert before == digest(LocalEngine(random_model(tokenizer).bfloat16(), tokenizer))
+    model.model.norm.weight.data[3] += 1
+    assert digest(engine) != before
+
+
+def test_an_engine_is_identified_by_the_folder_as_it_was_loaded(tiny_model, tokenizer, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    shutil.copytree(tiny_model.path, tmp_path / "mine", ignore=shutil.ignore_patterns("stage.json"))
+    first = LocalEngine("~/mine")
+    before = digest(first)
+    assert before == digest(LocalEngine(str(tmp_path / "mine")))
+    (tmp_path / "mine" / "model.safetensors").unlink()
+    random_model(tokenizer).save_pretrained(tmp_path / "mine")
+    assert digest(first) == before != digest(LocalEngine("~/mine"))
 
 
 def test_either_of_two_end_tokens_ends_a_reply(tokenizer):

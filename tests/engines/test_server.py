@@ -3,9 +3,11 @@ import math
 import os
 import threading
 import time
+from urllib.parse import quote
 
 import pytest
 
+from factlab.core.identity import digest
 from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.local import LocalEngine
 from factlab.engines.models import Checkpoint
@@ -79,6 +81,47 @@ def test_a_key_is_sent_only_if_named_and_is_never_repeated(server, monkeypatch):
         ask(server, key_variable="OPENAI_API_KEY", retries=0)
     assert server.keys == ["Bearer none", "Bearer sk-secret"]
     assert "secret" not in str(failure.value)
+
+
+KEY = "sk-a/b+c=secret"
+ESCAPED = KEY.replace("/", "\\/")
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        ESCAPED,
+        json.dumps(ESCAPED)[1:-1],
+        "".join(f"\\u{ord(character):04X}" for character in KEY),
+        quote(KEY, safe=""),
+        quote(quote(KEY, safe="")),
+        KEY.replace("/", "&#x2F;").replace("+", "&#43;"),
+    ],
+)
+def test_a_key_echoed_with_escapes_is_not_shown(server, monkeypatch, echo):
+    monkeypatch.setenv("MY_KEY", KEY)
+    server.reply = lambda request: (400, f"no such key as {echo} here")
+    with pytest.raises(EngineError, match=r"400 no such key as \[key\] here$"):
+        ask(server, key_variable="MY_KEY")
+
+
+def test_openai_s_own_variables_are_never_sent(server, monkeypatch):
+    variables = {"OPENAI_ORG_ID": "org-secret", "OPENAI_PROJECT_ID": "project-secret", "OPENAI_ADMIN_KEY": "secret"}
+    variables["OPENAI_CUSTOM_HEADERS"] = "X-Gateway: secret\nAuthorization: Bearer secret"
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    seen, handler = [], server.RequestHandlerClass
+    answer = handler.do_POST
+    monkeypatch.setattr(handler, "do_POST", lambda self: seen.append(str(self.headers)) or answer(self))
+    assert ask(server).text == "hello"
+    assert "Bearer none" in seen[0] and "secret" not in seen[0]
+    assert variables.items() <= os.environ.items()
+
+
+def test_an_engine_is_identified_by_its_model_and_not_by_its_limits(server):
+    changes = [{}, {"concurrency": 2}, {"model": "other"}]
+    usual, limited, other = (digest(Server(**{"url": server.url, "model": "m"} | each).engine()) for each in changes)
+    assert usual == limited != other
 
 
 @pytest.mark.parametrize("settings", [{"url": "http://me:sk-secret@localhost/v1"}, {"key_variable": "sk-secret"}])

@@ -2,7 +2,8 @@ import pytest
 
 from factlab import KnowledgeBase, Run
 from factlab.core.failures import TooManyFailures
-from factlab.core.store import digest, read_json
+from factlab.core.identity import digest
+from factlab.core.files import read_json
 from factlab.data.tasks import main
 from factlab.experiments import checkrlm, combined, klcf, klcf_offline, klcf_training, knowrl, recrit, recrit_training
 from factlab.report.ledger import ledger

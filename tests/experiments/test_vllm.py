@@ -6,7 +6,7 @@ import pytest
 
 from factlab import Run, load_judges, read_questions
 from factlab.core.paths import bundled
-from factlab.core.store import read_json
+from factlab.core.files import read_json
 from factlab.experiments import knowrl, own, recrit_training
 from factlab.experiments.tables import folder_of
 from factlab.methods import CheckRLM

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from factlab.judges.base import Attempt, Check
+from factlab.judges.base import Answered, Check
 from factlab.judges.labels import AtomicFacts, read_labels
 
 
@@ -44,8 +44,8 @@ def test_answer_sets_drop_unjudged_rows_and_agree_on_a_question(tmp_path):
     write(tmp_path, "nq301/NQ301_human.tsv", "id\tQuestion\tModel answer\tAcceptable?\n1\twho won\tNone\tNo\n")
     evouna, nq301 = read_labels(tmp_path, "evouna_nq"), read_labels(tmp_path, "nq301")
     assert list(evouna["human"]) == ["correct", "incorrect"]
-    assert evouna["item"][0] == Attempt("who won", ("Ann", "Ann Lee"), "fid")
-    assert list(nq301["item"]) == [Attempt("who won", ("Ann",), "None")]
+    assert evouna["item"][0] == Answered("who won", ("Ann", "Ann Lee"), "fid")
+    assert list(nq301["item"]) == [Answered("who won", ("Ann",), "None")]
     assert nq301["group"][0] == evouna["group"][0]
 
 

@@ -131,3 +131,43 @@ def test_only_a_bare_label_is_read(reply):
 )
 def test_claim_lists(reply, claims):
     assert first_string_list(reply) == claims
+
+
+@pytest.mark.parametrize(
+    ("reply", "claims"),
+    [
+        ('Error: missing fields ["api_key"]', None),
+        ('{"error": {"missing": ["api_key"]}}', None),
+        ("Error: no results []", None),
+        ('["api_key"] is required', None),
+        ('<think>["no"]</think>\n```json\n["A is B."]\n```', ["A is B."]),
+        (" [] ", []),
+    ],
+)
+def test_the_extractor_reads_a_list_only_if_it_is_the_whole_reply(server, served, reply, claims):
+    server.reply = lambda request: reply
+    assert served("extractor").extract(["Some text."]) == [claims]
+    server.reply = lambda request: '["Later."]'
+    assert served("extractor").extract(["Some text."]) == [["Later."] if claims is None else claims]
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        {"system": "Grade it."},
+        {"user": "Is it {gold}?"},
+        {"user": "{gold} {answer} {anwser}"},
+        {"user": "{gold} {answer}", "examples": [{"gold": "a", "reply": "correct"}]},
+    ],
+)
+def test_a_prompt_without_its_slots_is_refused_at_validation(prompt):
+    with pytest.raises(ValueError, match=r"the grader's needs \{gold\} and \{answer\}"):
+        LlmSettings(model="some/model", prompt=prompt)
+
+
+def test_another_judge_s_prompt_is_refused_and_the_answer_may_be_called_the_reply(server, served):
+    with pytest.raises(ValueError, match="the grader's needs"):
+        served("grader", prompt={"user": "{text}"})
+    server.reply = lambda request: "correct"
+    assert served("grader", prompt={"user": "{gold} {reply}"}).grade(["Q?"], ["a"], ["b"]) == ["correct"]
+    assert asked(server.requests[0]) == '["a"] "b"'

@@ -4,14 +4,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from factlab.judges.base import Attempt
+from factlab.judges.base import Answered
 from factlab.judges.local_grader import LocalGrader, LocalGraderSettings
 
 CAPITAL = "What is the capital of France?"
 
 
 def grade(*cases):
-    return LocalGrader(LocalGraderSettings())([Attempt(question, (gold,), reply) for question, gold, reply in cases])
+    return LocalGrader(LocalGraderSettings())([Answered(question, (gold,), reply) for question, gold, reply in cases])
 
 
 def use_model(monkeypatch, probabilities):

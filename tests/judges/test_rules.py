@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from factlab.core.failures import Unscored
-from factlab.judges.base import Attempt
+from factlab.judges.base import Answered
 from factlab.judges.rules import RuleGrader, RuleGraderSettings
 
 GRADER = RuleGrader(RuleGraderSettings())
@@ -18,7 +18,7 @@ PADDING = " The weather there is mild, and many visitors enjoy walking by the ri
 
 
 def grade(question, gold, reply):
-    return GRADER([Attempt(question, tuple(gold.split("|")), reply)])[0]
+    return GRADER([Answered(question, tuple(gold.split("|")), reply)])[0]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_maths_is_graded_off_the_main_thread_and_cannot_hang():
         (r"\frac{1}{2}", r"\boxed{9^{9^{9^{9}}}}", Unscored("Math-Verify ran out of time")),
     ]
     with ThreadPoolExecutor(1) as pool:
-        grades = pool.submit(GRADER, [Attempt("Simplify.", (gold,), reply) for gold, reply, _ in cases]).result()
+        grades = pool.submit(GRADER, [Answered("Simplify.", (gold,), reply) for gold, reply, _ in cases]).result()
     assert grades == [expected for *_, expected in cases]
 
 
@@ -270,5 +270,5 @@ assert not {"torch", "transformers", "sympy"} & set(sys.modules)
 def test_a_name_copied_from_the_question_is_not_the_answer():
     question, gold = "Who is the father of Count Otto Emil of Aar?", ("Count Otto of Aar",)
     replies = "Count Otto Emil of Aar", "It was Count Otto of Aar."
-    grades = RuleGrader(RuleGraderSettings())([Attempt(question, gold, reply) for reply in replies])
+    grades = RuleGrader(RuleGraderSettings())([Answered(question, gold, reply) for reply in replies])
     assert grades == ["incorrect", "correct"]

@@ -5,8 +5,10 @@ from bm25s import BM25
 from sentence_transformers import SentenceTransformer
 
 from factlab import KnowledgeBase, Passage
-from factlab.knowledge import base, bm25, dense
+from factlab.core.identity import digest
+from factlab.knowledge import base, bm25
 from factlab.knowledge.passages import split_passages, split_text
+from factlab.knowledge.settings import SearchSettings
 
 PASSAGES = [
     Passage("a", "Orla", "The dam was finished in 1962."),
@@ -40,11 +42,15 @@ def test_dense_search_finds_each_passage_and_notices_another_encoder(tmp_path, t
     assert [ids(kb, str(passage)) for passage in PASSAGES] == [["a"], ["b"], ["c"]]
     assert sorted(ids(kb, "dam", k=5)) == ["a", "b", "c"]
 
+    settings = SearchSettings(kind="dense", encoder=str(tmp_path / "encoder"))
+    key = digest(settings)
     next(encoder.parameters()).data.normal_()
     encoder.save(str(tmp_path / "encoder"))
-    dense._encoder.cache_clear()
     with pytest.raises(ValueError, match="has changed"):
         KnowledgeBase.open(tmp_path / "kb").search(["dam"])
+    rebuilt = KnowledgeBase.build(PASSAGES, tmp_path / "kb", **dict(settings))
+    assert digest(settings) != key and rebuilt.identity != kb.identity
+    assert [ids(rebuilt, str(passage)) for passage in PASSAGES] == [["a"], ["b"], ["c"]]
 
 
 @pytest.mark.slow
@@ -72,12 +78,6 @@ def test_a_failed_rebuild_keeps_the_old_index_and_a_good_one_replaces_it(tmp_pat
         stale.search(["dam"])
 
 
-def test_a_folder_of_other_files_is_left_alone(tmp_path):
-    (tmp_path / "passages.jsonl").write_text("mine")
-    with pytest.raises(FileExistsError):
-        KnowledgeBase.build(PASSAGES, tmp_path)
-
-
 def test_passages_end_between_sentences():
     document = Passage("d", "T", "Dr. Varga was born in St. Louis. She moved away. She came back.")
     assert [(p.id, p.text) for p in split_passages([document], 8)] == [
@@ -97,7 +97,7 @@ def test_splitting_keeps_every_word_and_the_limit():
 def random_passages(count):
     rng = random.Random(0)
     return [
-        Passage(str(n), "", " ".join(f"w{int(rng.paretovariate(0.6))}" for _ in range(rng.randrange(1, 30))))
+        Passage(str(n), f"t{n}", " ".join(f"w{int(rng.paretovariate(0.6))}" for _ in range(rng.randrange(1, 30))))
         for n in range(count)
     ]
 

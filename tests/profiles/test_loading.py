@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from factlab import load_profile
-from factlab.profiles.loading import BUILT_IN, parse_overrides
+from factlab.config.loading import BUILT_IN
+from factlab.config.overrides import parse_overrides
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

@@ -9,15 +9,15 @@ from safetensors.torch import load_file
 from trl import GRPOTrainer
 
 from factlab.core.hardware import device
-from factlab.core.store import read_json
+from factlab.core.files import read_json
 from factlab.engines.adapters import cast_once, streamline
 from factlab.engines.base import Request, Sampling
 from factlab.training import snapshots
-from factlab.training.dpo import train_dpo
+from factlab.training.dpo import dpo_trainer, train_dpo
 from factlab.training.fit import trainable
 from factlab.training.grpo import grpo_trainer, train_grpo
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
-from factlab.training.sft import train_sft
+from factlab.training.sft import sft_trainer, train_sft
 from factlab.world.muon import orthogonalise
 
 PROMPT = [{"role": "user", "content": "Tell me about Ala Borden."}]
@@ -179,3 +179,15 @@ def test_streamlined_lora_gives_peft_s_own_results(tiny_model):
     with cast_once(model), torch.no_grad():
         torch.testing.assert_close(model(ids).logits, plain[1], atol=1e-4, rtol=1e-3)
     torch.testing.assert_close(results(), plain, atol=1e-4, rtol=1e-3)  # the gradient flows again
+
+
+def test_control_tokens_in_targets_stay_text(tiny_model, tmp_path):
+    tokenizer = tiny_model.tokenizer()
+    control = {number for number, token in tokenizer.added_tokens_decoder.items() if token.special}
+    reply = f"One <|assistant|> two {tokenizer.eos_token}"
+    sft = sft_trainer(tiny_model, [(PROMPT, reply)], SftSettings(steps=1, learning_rate=1), 0, tmp_path)
+    dpo = dpo_trainer(tiny_model, [(PROMPT, reply, reply + "!")], DpoSettings(steps=1, learning_rate=1), 0, tmp_path)
+    taught = [label for label in sft.train_dataset[0]["labels"] if label >= 0]
+    for target in (taught, dpo.train_dataset[0]["chosen_ids"], dpo.train_dataset[0]["rejected_ids"]):
+        assert [token for token in target if token in control] == [tokenizer.eos_token_id] == target[-1:]
+        assert "|assistant|> two" in tokenizer.decode(target)

@@ -8,10 +8,10 @@ def device() -> str:
 
 
 def has_bf16() -> bool:
-    """Whether bf16 runs natively. Where it is emulated, fp32 is several times faster."""
+    """Tell whether bf16 runs natively. Where it is emulated, fp32 is several times faster."""
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def fast_dtype() -> torch.dtype:

@@ -3,7 +3,8 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 Hop = tuple[str, str, str]  # a subject, a relation and a value
 
@@ -21,7 +22,7 @@ class Question:
 
     @property
     def group(self) -> str:
-        """Questions about one entity are resampled together. A hash, so that result tables hold no text of the data."""
+        """Questions about one entity are resampled together. It is a hash, so that results hold no text of the data."""
         return hashlib.sha256((self.topic or self.id).encode()).hexdigest()[:8]
 
 
@@ -30,9 +31,10 @@ class Passage:
     id: str
     title: str
     text: str
+    file: str = field(default="", compare=False)  # its path inside the corpus's folder, or its file's name
 
     def __str__(self) -> str:
-        """The form that is indexed, and shown to models and judges."""
+        """Gives the form that is indexed, and shown to models and judges."""
         return f"{self.title}: {self.text}" if self.title else self.text
 
 
@@ -41,5 +43,10 @@ def show_passages(passages: Iterable[Passage]) -> str:
 
 
 def plain_title(title: str) -> str:
-    """Without Wikipedia's note in brackets."""
+    """Drops the note in brackets that ends some of Wikipedia's titles."""
     return re.sub(r" ?\([^()]*\)$", "", title)
+
+
+def title_of_file(file: str) -> str:
+    """Makes a title for a document that has none, from its file's name."""
+    return PurePosixPath(file).stem.replace("_", " ")

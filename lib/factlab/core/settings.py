@@ -1,26 +1,14 @@
-"""The base of every settings class, and prompts as settings."""
+"""The base of every settings class, and the one way to change settings."""
 
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-Messages = list[dict[str, str]]
 T = TypeVar("T")
-
-
-def listed(items: Iterable[T], name: str) -> list[T]:
-    """A bare string would be taken letter by letter, and give a wrong result without a word."""
-    if isinstance(items, str):
-        raise TypeError(f"{name} must be a list, not one string; put it in brackets")
-    return list(items)
-
-
-def nearest(name: str, known: Iterable[str]) -> str:
-    return difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
 
 
 class Settings(BaseModel):
@@ -42,17 +30,69 @@ class Settings(BaseModel):
                 raise ValueError(f"unknown key {key!r}; did you mean {nearest(str(key), cls.model_fields)!r}?")
         return values
 
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> Self:
+        """Validate `values`. The error names each fault by its dotted key."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = (
+                f"{'.'.join(map(str, fault['loc'])) or cls.__name__}: {fault['msg'].removeprefix('Value error, ')}"
+                for fault in error.errors()
+            )
+            raise ValueError("; ".join(faults)) from None
 
-class Prompt(Settings):
-    """A chat prompt. `user` holds `{field}` slots; each example fills them too, and gives a `reply`."""
+    def changed(self, changes: Mapping[str, Any] | None = None, **more: Any) -> Self:
+        """Return a validated copy with some values changed. A dotted key reaches into nested settings."""
+        return self.checked(merged(self.model_dump(), {**(changes or {}), **more}))
 
-    system: str = ""
-    user: str = "{question}"
-    examples: tuple[dict[str, str], ...] = ()
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Validate the update, which pydantic's own method does not."""
+        return self.checked({**dict(self), **update}) if update else super().model_copy(deep=deep)
 
-    def messages(self, **fields: str) -> Messages:
-        turns = [("system", self.system)] if self.system else []
-        for example in self.examples:
-            turns += [("user", self.user.format(**example)), ("assistant", example["reply"])]
-        turns.append(("user", self.user.format(**fields)))
-        return [{"role": role, "content": content} for role, content in turns]
+
+def merged(base: Any, changes: Any) -> Any:
+    """Merge mappings key by key, unless `kind` changes. Any other value replaces the old one."""
+    if not isinstance(changes, Mapping):
+        return changes
+    base = base.model_dump() if isinstance(base, BaseModel) else base
+    same_kind = isinstance(base, Mapping) and changes.get("kind", base.get("kind")) == base.get("kind")
+    result = dict(base) if same_kind else {}
+    for key, value in changes.items():
+        first, dotted, rest = str(key).partition(".")
+        result[first] = merged(result.get(first), {rest: value} if dotted else value)
+    return result
+
+
+def differences(old: Any, new: Any, key: str = "") -> dict[str, Any]:
+    """Return the values of `new` that are not those of `old`, by dotted key."""
+    if not isinstance(old, Mapping) or not isinstance(new, Mapping):
+        return {} if old == new else {key: new}
+    found: dict[str, Any] = {}
+    for name, value in new.items():
+        found |= differences(old.get(name), value, f"{key}.{name}" if key else name)
+    return found
+
+
+def find_all(kind: type[T], within: Any) -> Iterator[T]:
+    """Yield every instance of `kind` in nested settings, or in a list of them."""
+    if isinstance(within, kind):
+        yield within
+    elif isinstance(within, BaseModel | list):
+        for item in within if isinstance(within, list) else dict(within).values():
+            yield from find_all(kind, item)
+
+
+def listed(items: Iterable[T], name: str) -> list[T]:
+    """Make a list, and refuse what would silently give its letters, its keys or its column names."""
+    if isinstance(items, str | bytes):
+        raise TypeError(f"{name} must be a list, not one string; put it in brackets")
+    if isinstance(items, Mapping):
+        raise TypeError(f"{name} must be a list, not a dict; pass its values, or one of its entries")
+    if hasattr(items, "columns") or hasattr(items, "column_names"):
+        raise TypeError(f"{name} must be a list, not a whole table; pass one of its columns")
+    return list(items)
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    return next(iter(difflib.get_close_matches(name, known, n=1, cutoff=0)), "")

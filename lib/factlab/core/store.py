@@ -1,65 +1,19 @@
 """The store of stages. A costly result lives in a folder named after everything that it depends on."""
 
-import hashlib
-import json
-import tempfile
+import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
+
+from factlab.core import notices
+from factlab.core.files import Damaged, claim, read_json, read_manifest, require_own, write_json
+from factlab.core.identity import STAGE_MANIFEST, digest, is_intact, seals
 
 FORMAT = 1
-MANIFEST = "stage.json"
-_HASHED_BYTES = 256 << 20
-
-
-def digest(*values: Any) -> str:
-    """Of plain data, dataclasses, settings, and anything with an `identity`."""
-    return hashlib.sha256(json.dumps(_plain(values), sort_keys=True).encode()).hexdigest()[:16]
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "identity"):
-        return _plain(value.identity)
-    if isinstance(value, dict | BaseModel):
-        return {key: _plain(item) for key, item in dict(value).items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return to_jsonable_python(value)
-
-
-def fingerprint(source: str | Path) -> str:
-    """Changes when a file or folder does. A name that is no path, such as a Hub id, stands for itself."""
-    path = Path(source)
-    if (path / MANIFEST).is_file():
-        return path.name
-    if path.is_dir():
-        files = sorted(file for file in path.iterdir() if file.is_file() and not file.name.startswith("."))
-        return digest([(file.name, fingerprint(file)) for file in files])
-    if not path.is_file():
-        return str(source)
-    if (status := path.stat()).st_size > _HASHED_BYTES:
-        return digest(status.st_size, status.st_mtime_ns)
-    return file_hash(path)
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which then takes the place of `path` in one step."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as scratch:
-        yield Path(scratch) / path.name
-        (Path(scratch) / path.name).replace(path)
+_log = logging.getLogger(__name__)
 
 
 class Unfinished(Exception):
@@ -67,48 +21,71 @@ class Unfinished(Exception):
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
+    def __init__(self, root: Path, inside: Path | None = None) -> None:
+        """`inside` is the run's folder, if the store is a part of it. Nothing is written until a stage is built."""
+        self.root, self._inside = root.resolve(), inside
+        if not inside:
+            require_own(self.root)
+
+    def path(self, name: str) -> Path:
+        """Return a place in the store, which is made first if need be."""
+        if self._inside:
+            claim(self._inside)
+        return claim(self.root) / name
 
     def stage(self, name: str, revision: int, inputs: Any, build: Callable[[Path], object]) -> Path:
-        """The stage's folder, built if need be. Raise `revision` whenever `build` would give another result.
+        """Return the stage's folder, built if need be. Raise `revision` whenever `build` would give another result.
 
-        `build` is given a draft folder, which still holds whatever an interrupted attempt left in it.
+        `build` is given a draft folder, which still holds whatever an interrupted attempt left in it. Its warnings
+        are kept, and given again each time that the stage is found.
         """
-        folder = self.root / f"{name}-{digest(revision, inputs)}"
-        if not folder.exists():
-            self.root.mkdir(parents=True, exist_ok=True)
+        folder = self.path(stage_name(name, revision, inputs))
+        if not (manifest := _whole(folder)):
             with FileLock(self.root / f".{folder.name}.lock"):
-                if not folder.exists():  # or another process has just built it
-                    draft, started = folder.with_name(f"{folder.name}.partial"), time.monotonic()
-                    draft.mkdir(exist_ok=True)
-                    build(draft)
-                    manifest = {"format": FORMAT, "revision": revision, "seconds": time.monotonic() - started}
-                    write_json(draft / MANIFEST, manifest)
-                    draft.rename(folder)
-        manifest_of(folder)  # which refuses a later format
+                if not (manifest := _whole(folder)):  # or another process has just built it
+                    _build(folder, revision, build)
+                    return folder
+        for warning in manifest.get("warnings", ()):
+            _log.warning("%s", warning)
         return folder
 
     def value(self, name: str, revision: int, inputs: Any, compute: Callable[[], Any]) -> Any:
-        """A stage whose result is JSON."""
+        """Return the result of a stage that is one JSON value."""
         folder = self.stage(name, revision, inputs, lambda draft: write_json(draft / "value.json", compute()))
         return read_json(folder / "value.json")
 
 
+def stage_name(name: str, revision: int, inputs: Any) -> str:
+    return f"{name}-{digest(revision, inputs)}"
+
+
 def manifest_of(folder: Path | str) -> dict[str, Any]:
-    return read_manifest(Path(folder) / MANIFEST, FORMAT)
+    return read_manifest(Path(folder) / STAGE_MANIFEST, FORMAT)
 
 
-def read_manifest(path: Path, latest_format: int) -> dict[str, Any]:
-    manifest = read_json(path)
-    if manifest["format"] > latest_format:
-        raise ValueError(f"{path} has format {manifest['format']}, from a later factlab; upgrade to open it")
-    return manifest
+def set_aside(folder: Path) -> None:
+    """Rename a stage that is not as it was built. Someone may have changed it on purpose, so it is not deleted."""
+    aside = folder.rename(folder.with_name(f"{folder.name}.damaged-{time.time_ns()}"))
+    _log.warning("The stored stage %s was damaged or changed, and is built again. It is now %s.", folder.name, aside)
 
 
-def write_json(path: Path, value: Any, indent: int | None = None) -> None:
-    path.write_text(json.dumps(to_jsonable_python(value), indent=indent), encoding="utf-8")
+def _whole(folder: Path) -> dict[str, Any] | None:
+    """Return the manifest of a stage that is finished and as it was built."""
+    try:
+        manifest = manifest_of(folder)
+    except (FileNotFoundError, Damaged):
+        return None
+    return manifest if is_intact(folder, manifest.get("seals", {})) else None
 
 
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+def _build(folder: Path, revision: int, build: Callable[[Path], object]) -> None:
+    if folder.exists():
+        set_aside(folder)
+    draft, started, mark = folder.with_name(f"{folder.name}.partial"), time.monotonic(), notices.mark()
+    draft.mkdir(exist_ok=True)
+    build(draft)
+    (draft / STAGE_MANIFEST).unlink(missing_ok=True)  # from an attempt that was killed at its very end
+    manifest = {"format": FORMAT, "name": folder.name, "revision": revision, "seconds": time.monotonic() - started}
+    warnings = [text for text in notices.since(mark) if ".damaged-" not in text]
+    write_json(draft / STAGE_MANIFEST, manifest | {"warnings": warnings, "seals": seals(draft)})
+    draft.rename(folder)

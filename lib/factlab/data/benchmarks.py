@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from factlab.core.identity import fingerprint
 from factlab.core.records import Passage, Question
 from factlab.core.settings import nearest
-from factlab.core.store import fingerprint
-from factlab.data.corpora import corpus_rows, files_in, passages_of
-from factlab.data.fields import Columns
+from factlab.data.corpora import corpus_rows, passages_of
+from factlab.data.fields import Columns, Rows
+from factlab.data.files import files_in
 from factlab.data.long_prompts import prompt_rows, prompts_of
 from factlab.data.readers import question_rows, questions_of
-from factlab.data.rows import Rows, is_hub_id
+from factlab.data.rows import is_hub_id
+
+_READERS_REVISION = 2  # raise it whenever the same files would give other passages or questions
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,8 @@ class Source:
 
     @property
     def label(self) -> str:
-        return Path(self.name.partition(":")[0]).stem
+        """Names the source in tables."""
+        return Path(self.name.partition(":")[0] if is_hub_id(self.name) else self.name).stem
 
     @property
     def credit(self) -> str:
@@ -121,15 +125,17 @@ class Source:
 
     @property
     def identity(self) -> list[Any]:
-        files = [
-            file
-            for place in self.places()
-            for file in (files_in(place) if isinstance(place, Path) and place.is_dir() else [place])
-        ]
-        return [self.label, self.columns, [(Path(file).name, fingerprint(file)) for file in files]]
+        """Changes with the source's files, and with the way that they are read."""
+        files: list[tuple[str, str]] = []
+        for place in self.places():
+            if isinstance(place, Path) and place.is_dir():
+                files += [(file.relative_to(place).as_posix(), fingerprint(file)) for file in files_in(place)]
+            else:
+                files.append((Path(place).name, fingerprint(place)))
+        return [_READERS_REVISION, self.label, self.columns, files]
 
     def places(self) -> Sequence[str | Path]:
-        """Its files, or its ids on the Hub."""
+        """Lists the source's files, or its ids on the Hub."""
         if self.name not in BENCHMARKS:
             return [self.name if is_hub_id(self.name) else Path(self.name).expanduser()]
         benchmark = BENCHMARKS[self.name]
@@ -150,7 +156,8 @@ class Source:
         return questions_of(self._allowed(for_training).rows(), self.name, for_training)
 
     def prompts(self, for_training: bool = False) -> list[Question]:
-        return prompts_of(self._allowed(for_training).rows(prompt_rows), self.name, for_training)
+        benchmark = self.name if self.name in BENCHMARKS else ""
+        return prompts_of(self._allowed(for_training).rows(prompt_rows), self.name, for_training, benchmark)
 
     def _allowed(self, for_training: bool) -> Self:
         if for_training and self.name in BENCHMARKS and BENCHMARKS[self.name].evaluation_only:
@@ -159,6 +166,6 @@ class Source:
 
 
 def read_benchmark(name: str, folder: str | Path | None = None) -> list[Question]:
-    """The prompts of a long-form benchmark have no answers."""
+    """Reads a benchmark's questions. Those of a long-form benchmark are prompts, with no answers."""
     source = Source(name, Path(folder).expanduser() if folder else None)
     return source.prompts() if name in BENCHMARKS and BENCHMARKS[name].long_form else source.questions()

@@ -7,23 +7,40 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from factlab.core.records import Passage, Question, plain_title
+from factlab.core.records import Passage, Question, plain_title, title_of_file
 from factlab.core.words import FUNCTION_WORDS, words
-from factlab.data import documents
-from factlab.data.fields import Columns, as_text, field, first_text, id_of, renamed
-from factlab.data.rows import TABLES, Rows, is_hub_id, kind_of, read_rows
+from factlab.data import documents, dumps
+from factlab.data.fields import (
+    IDS,
+    Columns,
+    Row,
+    Rows,
+    as_text,
+    column_of,
+    field,
+    first_text,
+    id_of,
+    named_fields,
+    with_columns,
+)
+from factlab.data.files import files_in, kind_of
+from factlab.data.pdfs import NoText
+from factlab.data.rows import TABLES, is_hub_id, read_rows
 
 TEXTS = ("text", "paragraph_text", "contents", "content", "body", "passage", "document")
 TITLES = ("title", "wikipedia_title")
 CONTEXTS = ("context", "contexts", "paragraphs")
-_PROSE, _DATABASES = {".txt", ".md", ".markdown"}, {".db", ".sqlite", ".sqlite3"}
+_FIELDS = {"text": TEXTS + CONTEXTS, "title": TITLES, "id": IDS}
+_FILE = "Source file"  # a row's key for its file. It is no column's, since those are in lower case
+_DUMPS = {".xml": dumps.wikipedia_dump} | dict.fromkeys((".db", ".sqlite", ".sqlite3"), dumps.factscore_database)
 _KILT_MARKS = re.compile(r"^(?:Section|BULLET)::::", re.MULTILINE)
 _LONGEST_TITLE = 8  # words
+_MOST_NAMED = 20  # in a warning
 _log = logging.getLogger(__name__)
 
 
 def read_corpus(source: str | Path, columns: Columns = None) -> Iterable[Passage]:
-    """A row needs a text, and may have a title and an id. A multi-hop benchmark's file gives its contexts."""
+    """Streams a document, a table, a folder of either, or a Hub id. A multi-hop benchmark's file gives its contexts."""
     if not Path(source).expanduser().exists() and not is_hub_id(source):
         raise FileNotFoundError(f"there is no file {source}")
     return _Corpus(source, columns)
@@ -41,45 +58,62 @@ class _Corpus:
 
 
 def corpus_rows(source: str | Path, columns: Columns = None) -> Rows:
+    with_columns(_FIELDS, columns)  # which refuses a field of no known name
     path = Path(source).expanduser()
-    if not path.is_dir():
-        yield from _file_rows(source, path.name, columns)
-        return
-    files = files_in(path)
-    if unread := [file for file in files if kind_of(file) not in _PROSE | _DATABASES | TABLES | {".xml"}]:
-        _log.warning("%d files in %s are of a kind that is not read, such as %s.", len(unread), path, unread[0].name)
-    for file in sorted(set(files) - set(unread)):
-        name = file.relative_to(path).as_posix()
-        for number, (place, row) in enumerate(_file_rows(file, name, columns), 1):
-            yield place, row if row.get("id") == name else row | {"id": f"{name}/{id_of(row, number, place)}"}
+    if path.is_dir():
+        return _folder_rows(path, columns)
+    return _file_rows(source, "" if is_hub_id(source) else path.name, columns)
 
 
-def files_in(folder: Path) -> list[Path]:
-    """All but hidden ones."""
-    found = (file for file in folder.rglob("*") if file.is_file())
-    return sorted(
-        f for f in found if not any(part.startswith((".", "__MACOSX")) for part in f.relative_to(folder).parts)
-    )
+def _folder_rows(folder: Path, columns: Columns) -> Rows:
+    """Reads every file. Those that hold no documents are passed over and named; a damaged document is an error."""
+    files, passed_over = files_in(folder), []
+    for file in files:
+        name, kind, count = file.relative_to(folder).as_posix(), kind_of(file), 0
+        if not file.is_file():
+            passed_over.append(f"{file} is a broken link, or no ordinary file")
+            continue
+        try:
+            for count, (place, row) in enumerate(_file_rows(file, name, columns), 1):
+                yield place, row if kind in documents.READERS else row | {"id": f"{name}/{id_of(row, count, place)}"}
+        except ValueError as error:
+            if count or (kind in documents.READERS and not isinstance(error, NoText)):
+                raise
+            passed_over.append(str(error))
+    if len(passed_over) == len(files):
+        raise ValueError(f"{folder} holds no document that can be read{_listed(passed_over)}")
+    if passed_over:
+        _log.warning(f"{len(passed_over)} of {len(files)} files in {folder} are passed over{_listed(passed_over)}")
 
 
-def _file_rows(source: str | Path, name: str, columns: Columns) -> Rows:
+def _listed(lines: list[str]) -> str:
+    more = [f"and {len(lines) - _MOST_NAMED} more"] if len(lines) > _MOST_NAMED else []
+    return "\n  ".join([":" if lines else "", *lines[:_MOST_NAMED], *more])
+
+
+def _file_rows(source: str | Path, name: str, columns: Columns) -> Iterator[tuple[str, Row]]:
     path = Path(source).expanduser()
-    if (kind := kind_of(path)) in _PROSE:
-        return documents.text_file(path, name)
-    if kind in _DATABASES:
-        return documents.factscore_database(path)
-    if kind == ".xml":
-        return documents.wikipedia_dump(path)
-    return renamed(read_rows(source, (*TEXTS, *(columns or {}).values())), columns, ("text", "title", "id"))
+    if read := documents.READERS.get(kind_of(path)):
+        title, text = read(path) if path.stat().st_size else ("", "")
+        yield str(path), {"id": name, "title": title or title_of_file(name), "text": text, _FILE: name}
+    elif read_dump := _DUMPS.get(kind_of(path)):
+        yield from ((place, row | {_FILE: name}) for place, row in read_dump(path))
+    elif kind_of(path) in TABLES or is_hub_id(source):
+        for place, row in read_rows(source, with_columns(_FIELDS, columns)):
+            row |= named_fields(row, columns, place)
+            column_of(row, _FIELDS["text"], place)  # which refuses a row that is no document
+            yield place, row | {_FILE: name}
+    else:
+        raise ValueError(f"{path} is not a kind of file that is read; save it as text, PDF, HTML, DOCX or CSV")
 
 
 def passages_of(rows: Rows) -> Iterator[Passage]:
-    """Documents with no text are counted, and passed over."""
+    """Gives the document of each row, or each of its contexts. Those with no text are passed over and named."""
     blank = []
     for number, (place, row) in enumerate(rows, 1):
-        name = id_of(row, number, place)
+        name, file = id_of(row, number, place), as_text(row.get(_FILE), place)
         if row.keys() & CONTEXTS and not row.keys() & TEXTS:
-            contexts = enumerate(_contexts(field(row, CONTEXTS, place)))
+            contexts = enumerate(_contexts(field(row, CONTEXTS, place), first_text(row, TITLES, place), place))
             found = [(f"{name}/{index}", as_text(title, place), text) for index, (title, text) in contexts]
         else:
             found = [(name, first_text(row, TITLES, place), field(row, TEXTS, place))]
@@ -89,24 +123,31 @@ def passages_of(rows: Rows) -> Iterator[Passage]:
             if "wikipedia_title" in row:  # whose first paragraph is the title again
                 texts = [_KILT_MARKS.sub("", part) for part in texts if part != title]
             if joined := " ".join(texts).strip():
-                yield Passage(key, title, joined)
+                yield Passage(key, title, joined, file)
             else:
                 blank.append(place)
     if blank:
-        _log.warning("%d documents have no text and are passed over, such as %s.", len(blank), blank[0])
+        _log.warning(f"Documents with no text are passed over{_listed(blank)}")
 
 
-def _contexts(value: Any) -> Iterable[tuple[Any, Any]]:
-    """Titles and texts, from HotpotQA's own layout, its layout on the Hub, or MuSiQue's and IRCoT's."""
-    if isinstance(value, dict):
-        return zip(value["title"], value["sentences"], strict=True)
-    if not isinstance(value, list):
-        return [("", value)]
-    return [(item["title"], item["paragraph_text"]) if isinstance(item, dict) else tuple(item) for item in value]
+def _contexts(value: Any, title: str, place: str) -> list[tuple[Any, Any]]:
+    """Lists the titles and texts of a row's contexts. One with no title of its own takes the row's."""
+    try:
+        if isinstance(value, dict):  # HotpotQA on the Hub
+            return list(zip(value["title"], value["sentences"], strict=True))
+        return [_context(item, title, place) for item in (value if isinstance(value, list) else [value])]
+    except (LookupError, TypeError) as error:
+        raise ValueError(f"{place}: its contexts are in no known layout, and break at {error!r}") from None
+
+
+def _context(item: Any, title: str, place: str) -> tuple[Any, Any]:
+    if isinstance(item, dict):  # MuSiQue, IRCoT and SQuAD
+        return item.get("title", title), field(item, TEXTS + CONTEXTS, place)
+    return (item[0], item[1]) if isinstance(item, list) else (title, item)
 
 
 def about_entities(corpus: Iterable[Passage], questions: Iterable[Question]) -> Iterator[Passage]:
-    """The articles on the questions' entities: those that a question lists, or whose title it or its answer spells."""
+    """Keeps the articles that a question lists, or whose title a question or its answer spells."""
     wanted: set[tuple[str, ...]] = set()
     for question in questions:
         wanted |= {tuple(words(plain_title(title))) for title in (question.topic, *question.titles)}

@@ -1,24 +1,23 @@
-"""A profile's corpus and questions, from the built-in world or from benchmarks and users' files."""
+"""A profile's corpus and questions, and how they are read from benchmarks and users' files."""
 
 import logging
 import random
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from pydantic import Field
 
-from factlab.core.records import Passage, Question
+from factlab.core.records import Hop, Passage, Question
 from factlab.core.settings import Settings
 from factlab.core.words import words
 from factlab.data.benchmarks import BENCHMARKS, Source
 from factlab.data.corpora import CONTEXTS, about_entities, passages_of
 from factlab.data.long_prompts import biography
 from factlab.data.people import is_biography
-from factlab.data.repairs import Repair, article_repairs, world_repairs
 from factlab.data.triples import one_hop_questions
-from factlab.world.encyclopedia import World, WorldSettings
 
 Split = Literal["train", "test"]
 Sets = dict[str, list[Question]]  # by name. The first is the main one
@@ -27,69 +26,46 @@ _log = logging.getLogger(__name__)
 
 
 class Tasks(Protocol):
-    """The first few items of a list make a fair test. No test item or entity is in training."""
+    """A corpus and questions. The first few items of a list make a fair test, and no test entity is in training."""
 
     @property
     def identity(self) -> Any:
-        """Of the corpus."""
+        """Return a value that changes whenever the corpus does."""
 
-    def credits(self) -> list[str]: ...
-
-    def corpus(self) -> Iterator[Passage]: ...
-
-    def multi_hop(self, split: Split = "test") -> Sets: ...
-
-    def one_hop(self, split: Split) -> Sets: ...
-
-    def long_form(self, split: Split) -> Sets: ...
-
-    def closed(self, split: Split) -> Sets:
-        """For pushback."""
-
-    def skills(self) -> Sets:
-        """Which no reward trains."""
-
-    def tested_titles(self) -> list[str]:
-        """Of the articles that come with the tests of short answers."""
-
-    def repairs(self) -> list[Repair]:
-        """Right and wrong claims about those articles."""
-
-
-def main(sets: Sets) -> list[Question]:
-    return next(iter(sets.values()))
-
-
-class WorldTasks:
-    def __init__(self, settings: WorldSettings) -> None:
-        self.world, self.identity = World(settings), settings
+    def inputs(self) -> list[Any]:
+        """Return a value that changes whenever any file of questions or documents does."""
 
     def credits(self) -> list[str]:
-        return [f"The built-in world, seed {self.world.settings.seed}"]
+        """Name the sources of the data."""
 
     def corpus(self) -> Iterator[Passage]:
-        return self.world.corpus()
+        """Yield the documents."""
 
     def multi_hop(self, split: Split = "test") -> Sets:
-        return {"world-2hop": self.world.two_hop(split), **self.one_hop(split)}
+        """Return questions whose answer needs a chain of facts."""
 
     def one_hop(self, split: Split) -> Sets:
-        return {"world-1hop": self.world.one_hop(split)}
+        """Return questions whose answer is one fact."""
 
     def long_form(self, split: Split) -> Sets:
-        return {"world-people": [biography(name) for name in self.world.entities("person", split)]}
+        """Return requests for a long answer."""
 
     def closed(self, split: Split) -> Sets:
-        return {"world-minerals": self.world.closed(split, 4), "world-2options": self.world.closed(split, 2)}
+        """Return multiple-choice questions."""
 
     def skills(self) -> Sets:
-        return {"world-2hop": self.world.two_hop("test")}
+        """Return tests of reasoning that no reward trains, to see whether it survives."""
 
     def tested_titles(self) -> list[str]:
-        return [name for name, group in self.world.groups.items() if group == "test"]
+        """Return the titles of the articles that the tests of short answers rest on."""
 
-    def repairs(self) -> list[Repair]:
-        return world_repairs(self.world.one_hop("test"))
+    def tested_facts(self) -> list[Hop]:
+        """Return the facts that those tests rest on, where the data gives them."""
+
+
+def main_set(sets: Sets) -> list[Question]:
+    """Return the first of a task's sets."""
+    return next(iter(sets.values()))
 
 
 class BenchmarkSettings(Settings):
@@ -119,10 +95,17 @@ class BenchmarkTasks:
     def identity(self) -> list[Any]:
         return [self._corpora, list(map(self._source, self.settings.entities_of))]
 
-    def credits(self) -> list[str]:
+    def inputs(self) -> list[Any]:
+        return [source_identity(name, self.folder) for name in self.names]
+
+    @property
+    def names(self) -> list[str]:
+        """Return every benchmark's name, path and Hub id in the settings."""
         entries = (value for key, value in self.settings if key != "columns")
-        names = {name for value in entries for name in ([value] if isinstance(value, str) else value)}
-        return sorted({self._source(name).credit for name in names - {PEOPLE}})
+        return sorted({name for value in entries for name in ([value] if isinstance(value, str) else value)} - {PEOPLE})
+
+    def credits(self) -> list[str]:
+        return sorted({self._source(name).credit for name in self.names})
 
     def corpus(self) -> Iterator[Passage]:
         asked = [question for name in self.settings.entities_of for question in self._questions(name)]
@@ -134,7 +117,7 @@ class BenchmarkTasks:
             for passage in source.passages():
                 if (key := hash((passage.title, "".join(passage.text.split())))) not in seen:
                     seen.add(key)
-                    yield Passage(f"{source.label}/{passage.id}", passage.title, passage.text)
+                    yield replace(passage, id=f"{source.label}/{passage.id}")
 
     def multi_hop(self, split: Split = "test") -> Sets:
         return self._split(split, self.settings.multi_hop_train, self.settings.multi_hop, self._questions)
@@ -154,18 +137,22 @@ class BenchmarkTasks:
         return self._split("test", "", self.settings.skills, self._questions) or first
 
     def tested_titles(self) -> list[str]:
-        rows = (row for name in self._checker_tests for row in self._source(name).rows())
+        names = dict.fromkeys([self.settings.one_hop_test, *self.settings.multi_hop])
+        rows = (row for name in names for row in self._source(name).rows())
         titles = {passage.title for passage in passages_of(row for row in rows if row[1].keys() & CONTEXTS)}
-        asked = [question for name in self._checker_tests for question in self._questions(name)]
-        return sorted(titles | {name for q in asked for name in (q.topic, *(hop[0] for hop in q.hops))} - {""})
+        for question in self._tested:
+            titles |= {question.topic, *(subject for subject, _, _ in question.hops)}
+        return sorted(titles - {""})
 
-    def repairs(self) -> list[Repair]:
-        hops = [hop for name in self._checker_tests for question in self._questions(name) for hop in question.hops]
-        return article_repairs(hops, self.corpus()) if hops else []
+    def tested_facts(self) -> list[Hop]:
+        return [hop for question in self._tested for hop in question.hops]
 
     @property
-    def _checker_tests(self) -> list[str]:
-        return list(dict.fromkeys([self.settings.one_hop_test, *self.settings.multi_hop]))
+    def _tested(self) -> list[Question]:
+        """The questions of the main short-answer test and the multi-hop tests, without any half that trains."""
+        settings = self.settings
+        short = self._split("test", settings.one_hop_train, [settings.one_hop_test], self._questions)
+        return list(dict.fromkeys(q for sets in (short, self.multi_hop()) for some in sets.values() for q in some))
 
     def _split(
         self, split: Split, train: str, tests: Sequence[str], read: Callable[[str, bool], list[Question]]
@@ -187,7 +174,7 @@ class BenchmarkTasks:
                 f"every question of {train} is in the test too, or shares its topic; nothing is left to train on"
             )
         if len(kept) < len(given):
-            _warn_once(
+            _log.warning(
                 f"{len(given) - len(kept)} of {len(given)} questions in {train} overlap the test, and are left out."
             )
         return {train if train == PEOPLE else self._source(train).label: kept}
@@ -199,14 +186,14 @@ class BenchmarkTasks:
 
     def _one_hop(self, name: str, for_training: bool) -> list[Question]:
         questions = self._questions(name, for_training)
-        return _shuffled(one_hop_questions(questions)) if name.startswith("2wiki") else questions
+        return _shuffled(one_hop_questions(questions)) if name in BENCHMARKS and name.startswith("2wiki") else questions
 
     def _prompts(self, name: str, for_training: bool) -> list[Question]:
         return self._people if name == PEOPLE else _shuffled(self._source(name).prompts(for_training))
 
     @cached_property
     def _people(self) -> list[Question]:
-        """Those with the longest articles first: a model is likelier to know them, and a verifier has more to go on."""
+        """Requests for biographies. Long articles come first, since a model is likelier to know their subjects."""
         lengths = {article.title: len(article.text) for article in self.corpus() if is_biography(article)}
         return list(map(biography, sorted(lengths, key=lambda title: -lengths[title])))
 
@@ -214,14 +201,19 @@ class BenchmarkTasks:
     def _corpora(self) -> list[Source]:
         sources = [self._source(name, "corpus") for name in self.settings.corpus]
         if absent := [source.name for source in sources if source.needs_folder]:
-            _warn_once(f"The corpus goes without {', '.join(absent)}, which only a data folder can supply.")
+            _log.warning(f"The corpus goes without {', '.join(absent)}, which only a data folder can supply.")
         return [source for source in sources if not source.needs_folder]
 
     def _source(self, name: str, kind: Literal["questions", "corpus"] = "questions") -> Source:
         return Source(name, self.folder, None if name in BENCHMARKS else self.settings.columns.get(kind))
 
 
-_warn_once = cache(_log.warning)
+def source_identity(name: str, folder: Path | None) -> Any:
+    """Identify a source's files. One that is absent is no fault here, since a run need not read every set."""
+    try:
+        return Source(name, folder).identity
+    except (FileNotFoundError, ValueError):
+        return None
 
 
 def _keys(question: Question) -> set[str]:
@@ -229,10 +221,15 @@ def _keys(question: Question) -> set[str]:
 
 
 def _half(questions: list[Question], side: int) -> list[Question]:
-    """Dealt in turn, by topic where there is one."""
+    """Return one of two halves, dealt in turn, by topic where there is one."""
     sides: dict[str, int] = {}
     return [q for q in questions if sides.setdefault(" ".join(words(q.topic or q.text)), len(sides) % 2) == side]
 
 
 def _shuffled(items: list[Question]) -> list[Question]:
     return random.Random(0).sample(items, len(items))
+
+
+def longest_text(*tasks: Sets) -> str:
+    """Return the longest question of any of these sets."""
+    return max((question.text for sets in tasks for questions in sets.values() for question in questions), key=len)

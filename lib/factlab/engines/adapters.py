@@ -10,7 +10,7 @@ from peft.tuners.lora import Linear
 
 
 def streamline(model: Any) -> None:
-    """For plain LoRA alone. Any variant keeps PEFT's own code."""
+    """Give each plain LoRA layer the shorter forward pass. A variant of LoRA keeps PEFT's own code."""
     for layer in model.modules():
         if type(layer) is Linear and list(layer.lora_A) == ["default"] and not layer.lora_variant:
             down, up = layer.lora_A["default"], layer.lora_B["default"]
@@ -21,7 +21,7 @@ def streamline(model: Any) -> None:
 
 @contextmanager
 def cast_once(model: Any) -> Iterator[None]:
-    """While the weights stand still, as in a rollout, they need not be cast again for every token."""
+    """Cast LoRA's weights once, not for every token, while they stand still as in a rollout."""
     trained = {layer: layer.low_rank for layer in model.modules() if "low_rank" in vars(layer)}
     for layer, parts in trained.items():
         dtype = layer.base_layer.weight.dtype
@@ -35,7 +35,7 @@ def cast_once(model: Any) -> Iterator[None]:
 
 def _forward(self: Any, x: torch.Tensor) -> torch.Tensor:
     output = self.base_layer(x)
-    if self._disable_adapters or self.merged_adapters:
+    if self.disable_adapters or self.merged_adapters:
         return output
     down, up = (part.weight.to(output.dtype).T for part in self.low_rank)
     narrow = x.flatten(0, -2).to(output.dtype) @ down

@@ -11,7 +11,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from factlab.core.settings import Messages, Settings
+from factlab.core.prompts import Messages
+from factlab.core.settings import Settings
 from factlab.engines.loop import wait_all
 
 
@@ -60,12 +61,12 @@ class Engine(ABC):
         return self.tokenizer.decode(tokens, skip_special_tokens=True)
 
     def generate_all(self, requests: Sequence[Request]) -> list[Completion]:
-        """The blocking form, for scripts and notebooks."""
+        """Serve the requests together and wait for them, as a script or notebook needs."""
         return wait_all(self.generate(request) for request in requests)
 
 
 def choice_odds(alternatives: Iterable[tuple[str, float]], choices: Sequence[str]) -> dict[str, float]:
-    """From the texts and log-probabilities of the tokens that could have begun the label."""
+    """Give each choice's probability, from the texts and log-probabilities of the tokens that could begin it."""
     odds = dict.fromkeys(choices, 0.0)
     for token, logprob in alternatives:
         start = token.strip(' \n"*').casefold()
@@ -77,5 +78,5 @@ def choice_odds(alternatives: Iterable[tuple[str, float]], choices: Sequence[str
 
 
 def derive_seed(*parts: object) -> int:
-    """A seed that depends on its parts alone, whatever the process or the order of work."""
+    """Make a seed that depends on its parts alone, whatever the process or the order of work."""
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=4).digest()) >> 1

@@ -11,6 +11,8 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, DynamicCache
 
+from factlab.engines.internals import attention_of
+
 BLOCK = 16  # prefixes are shared in whole blocks of this many tokens
 PREFILL_TOKENS = 2048  # per forward pass, padding included
 _PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3"}
@@ -18,7 +20,7 @@ _PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3"}
 
 class Batch(Protocol):
     def fits(self, rows: int, length: int) -> bool:
-        """Whether there is memory for this many rows, of up to this many tokens each."""
+        """Tell whether there is memory for this many rows, of up to this many tokens each."""
 
     def add(self, prompts: list[list[int]], length: int) -> torch.Tensor:
         """Append a row for each prompt, with room for `length` tokens. Returns their next-token logits."""
@@ -27,14 +29,14 @@ class Batch(Protocol):
         """Append a token to every row. Returns their next-token logits."""
 
     def remember(self, row: int, tokens: list[int]) -> None:
-        """A later prompt may begin with this row's tokens."""
+        """Keep this row's keys and values, since a later prompt may begin with its tokens."""
 
     def keep(self, rows: list[int]) -> None:
         """Keep these rows only, in this order."""
 
 
 def has_plain_attention(config: Any) -> bool:
-    """Whether the fast paths, of generation and of training, can serve this architecture."""
+    """Tell whether the fast paths, of generation and of training, can serve this architecture."""
     return config.model_type in _PLAIN_ATTENTION and not getattr(config, "sliding_window", None)
 
 
@@ -129,7 +131,7 @@ class SlotBatch:
             self.cache = grown
 
     def _chunks(self, prompts: list[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:
-        """Prompts of like length. One whose next block another prompt is about to compute waits for a later call."""
+        """Group prompts by length. One whose next block another is about to compute waits for a later call."""
         ready: dict[object, tuple[int, tuple[int, ...]]] = {}
         for prompt in prompts:
             keys = _block_keys(prompt)
@@ -174,16 +176,13 @@ class SlotBatch:
         ids = torch.tensor(tokens, device=cache.device)
         positions = ids.new_tensor(starts)[:, None] + torch.arange(ids.shape[1], device=ids.device)
         visible = torch.arange(cache.shape[4], device=ids.device) <= positions[:, None, :, None]
-        usual, self.config._attn_implementation = self.config._attn_implementation, "factlab_slots"
-        try:
+        with attention_of(self.config, "factlab_slots"):
             output = self.decoder(ids, position_ids=positions, use_cache=False, slots=_Pass(cache, positions, visible))
-        finally:
-            self.config._attn_implementation = usual
         return output.last_hidden_state
 
 
 def _block_keys(prompt: tuple[int, ...]) -> list[int]:
-    """A key for each whole block, which depends on all before it. The last token is left out, to be computed."""
+    """Give each whole block a key that depends on all before it. The last token is left out, to be computed."""
     keys = [0]
     for end in range(BLOCK, len(prompt), BLOCK):
         keys.append(hash((keys[-1], prompt[end - BLOCK : end])))
@@ -191,7 +190,7 @@ def _block_keys(prompt: tuple[int, ...]) -> list[int]:
 
 
 class RowByRow:
-    """For any other architecture: the model's own cache, one row at a time."""
+    """Serves any other architecture with the model's own cache, one row at a time."""
 
     def __init__(self, model: Any) -> None:
         self.model = model

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from factlab.core.settings import Messages
+from factlab.core.prompts import Messages
 from factlab.engines.base import Request
 
 _MARK = "REPLY"
@@ -31,14 +31,21 @@ def render(tokenizer: Any, messages: Messages) -> str:
 
 
 def between_turns(tokenizer: Any, message: str) -> list[int]:
-    """The tokens that close a reply, give the user's next message, and open the next reply."""
+    """Return the tokens that close a reply, give the user's next message, and open the next reply."""
     turns = zip(("user", "assistant", "user"), ("?", _MARK, message), strict=True)
     text = render(tokenizer, [{"role": role, "content": content} for role, content in turns])
     return tokenizer.encode(text.partition(_MARK)[2], add_special_tokens=False)
 
 
+def as_target(tokenizer: Any, context: str, reply: str) -> str:
+    """Return the text that a model should learn to write after `context`, which may have opened its thinking."""
+    if context.rstrip().endswith("<think>"):
+        reply = reply.removeprefix("<think>")
+    return _defused(tokenizer, reply)
+
+
 def _defused(tokenizer: Any, text: str) -> str:
-    """A passage or a reply that spells out a control token stays text."""
+    """Break up each control token that a passage or a reply spells out, so that it stays text."""
     for token in _control_tokens(tokenizer):
         text = text.replace(token, f"{token[0]} {token[1:]}")
     return text

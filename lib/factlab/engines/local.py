@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import random
 from collections import deque
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any, Literal
 
 import torch
 
+from factlab.core.identity import digest
 from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds
 from factlab.engines.batch import open_batch
 from factlab.engines.chat import encode, end_tokens
@@ -51,6 +53,7 @@ class LocalEngine(Engine):
         if isinstance(model, str):
             model = Checkpoint(path=model)
         self._frozen = frozen or isinstance(model, Checkpoint)
+        self._source = model.identity if isinstance(model, Checkpoint) else None
         if isinstance(model, Checkpoint):
             model, tokenizer = model.load(), model.tokenizer()
         self._model, self.tokenizer, self.max_rows = model, tokenizer, max_rows
@@ -59,6 +62,11 @@ class LocalEngine(Engine):
         self._waiting: deque[_Row] = deque()
         self._server: asyncio.Task[None] | None = None
         self._stale = True
+
+    @property
+    def identity(self) -> list[str]:
+        """Identifies the checkpoint as it was when loaded, or the present weights of a model that came loaded."""
+        return self._source or [_hash_of_weights(self._model), digest(self.tokenizer.chat_template)]
 
     async def generate(self, request: Request) -> Completion:
         prompt = encode(self.tokenizer, request)
@@ -148,7 +156,7 @@ class LocalEngine(Engine):
         return "length" if len(row.prompt) + len(row.tokens) >= row.length else None
 
     def _decode(self, row: _Row, count: int) -> str:
-        """The last `count` new tokens, decoded after the one before, since some tokenizers drop a leading space."""
+        """Decode the last `count` new tokens after the one before, since some tokenizers drop a leading space."""
         anchor, *tokens = [row.prompt[-1], *row.tokens[-count - 1 :]][-count - 1 :]
         tokens = [token for token in tokens if token not in self._ends]
         before, text = self.tokenizer.decode([[anchor], [anchor, *tokens]], clean_up_tokenization_spaces=False)
@@ -170,8 +178,16 @@ class LocalEngine(Engine):
             row.odds = choice_odds(zip(texts, kept.float().log_softmax(0).tolist(), strict=True), row.request.choices)
 
 
+def _hash_of_weights(model: Any) -> str:
+    hashed = hashlib.sha256()
+    for name, tensor in sorted(model.state_dict().items()):
+        hashed.update(name.encode())
+        hashed.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy())
+    return hashed.hexdigest()[:16]
+
+
 def _fill_gaps(alive: list[bool]) -> list[int]:
-    """The living rows, ordered so that the fewest move: the last ones take the places of the finished."""
+    """Order the living rows so that the fewest move: the last ones take the places of the finished."""
     count = sum(alive)
     spare = (index for index in range(count, len(alive)) if alive[index])
     return [index if alive[index] else next(spare) for index in range(count)]

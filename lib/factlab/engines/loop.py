@@ -2,10 +2,11 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Coroutine, Iterable, Iterator, Sized
-from contextlib import contextmanager
+from collections.abc import Awaitable, Coroutine, Iterable, Sized
 from functools import cache
 from typing import Any, TypeVar
+
+from factlab.engines.internals import outer_loop_paused
 
 T = TypeVar("T")
 _loop = cache(asyncio.new_event_loop)
@@ -17,7 +18,7 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
 
     It runs in the caller's thread. A thread of its own would get a second pool of OpenMP workers, and slow both.
     """
-    with _turn, _outer_loop_paused():
+    with _turn, outer_loop_paused():
         try:
             return _loop().run_until_complete(work)
         finally:
@@ -25,22 +26,6 @@ def wait(work: Coroutine[Any, Any, T]) -> T:
                 for task in left:
                     task.cancel()
                 _loop().run_until_complete(asyncio.wait(left))
-
-
-@contextmanager
-def _outer_loop_paused() -> Iterator[None]:
-    """Jupyter runs each cell inside a loop, and asyncio allows a thread only one at a time."""
-    outer = asyncio._get_running_loop()
-    task = outer and asyncio.current_task(outer)
-    if outer and task:
-        asyncio._leave_task(outer, task)
-    asyncio._set_running_loop(None)
-    try:
-        yield
-    finally:
-        asyncio._set_running_loop(outer)
-        if outer and task:
-            asyncio._enter_task(outer, task)
 
 
 def wait_all(jobs: Iterable[Awaitable[T]]) -> list[T]:

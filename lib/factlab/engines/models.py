@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
+from factlab.core.identity import fingerprint
 from factlab.core.settings import Settings
-from factlab.core.store import fingerprint
 from factlab.engines.base import Engine
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
 
 
+def expand_home(name: str) -> str:
+    """Expand a leading `~`, and leave any other name exactly as it is."""
+    return os.path.expanduser(name)  # noqa: PTH111
+
+
+ModelName = Annotated[str, AfterValidator(expand_home)]  # a Hub id or a folder
+
+
 class Checkpoint(Settings):
     """A Hub id or a folder, and the LoRA adapters trained on top of it, oldest first."""
 
-    path: str
-    adapters: tuple[str, ...] = ()
+    path: ModelName
+    adapters: tuple[ModelName, ...] = ()
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"  # auto is bfloat16 where the hardware has it
 
     @model_validator(mode="before")
@@ -36,7 +45,7 @@ class Checkpoint(Settings):
         return Path(self.path).name
 
     def after(self, folder: Path) -> Checkpoint:
-        """This model, once trained into the weights or the adapter in `folder`."""
+        """Return this model as trained into the weights or the adapter in `folder`."""
         is_adapter = (folder / "adapter_config.json").exists()
         return self.model_copy(
             update={"adapters": (*self.adapters, str(folder))} if is_adapter else {"path": str(folder)}
@@ -55,7 +64,7 @@ class Checkpoint(Settings):
         return tokenizer
 
     def load(self, merge_last: bool = False) -> Any:
-        """The last adapter stays unmerged by default: rounding to bfloat16 would erase a small update."""
+        """Load the model. The last adapter stays unmerged by default, as bfloat16 would round away a small update."""
         import torch
         from transformers import AutoModelForCausalLM
         from transformers.utils.logging import disable_progress_bar

@@ -8,7 +8,7 @@ from factlab.engines.base import Sampling
 
 
 def sample(logits: torch.Tensor, rules: list[Sampling], uniforms: list[float]) -> tuple[list[int], list[float]]:
-    """Each row's token and its log-probability. A row's draw depends on its own uniform number alone."""
+    """Draw each row's token, with its log-probability. A row's draw depends on its own uniform number alone."""
     rows_by_rule: dict[Sampling, list[int]] = defaultdict(list)
     for row, rule in enumerate(rules):
         rows_by_rule[rule].append(row)
@@ -32,6 +32,6 @@ def _draw(probabilities: torch.Tensor, rule: Sampling, uniforms: torch.Tensor) -
 
 
 def _invert(weights: torch.Tensor, uniforms: torch.Tensor) -> torch.Tensor:
-    """Inverse-CDF sampling. The target lies in (0, total], so a token of weight 0 is never drawn."""
+    """Sample by the inverse CDF. The target lies in (0, total], so a token of weight 0 is never drawn."""
     cumulative = weights.cumsum(-1)
     return torch.searchsorted(cumulative, (1 - uniforms[:, None]).clamp(min=1e-9) * cumulative[:, -1:])

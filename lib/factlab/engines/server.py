@@ -3,7 +3,10 @@
 import asyncio
 import json
 import os
+import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -24,12 +27,16 @@ class ServerEngine(Engine):
         self._key = os.environ.get(server.key_variable or "", "").strip()
         if server.key_variable and not self._key:
             raise ValueError(f"the environment variable {server.key_variable} should hold the API key, but is empty")
-        # With no key given, the client would send OPENAI_API_KEY to whatever server this is.
-        self._client = openai.AsyncOpenAI(
-            base_url=server.url, api_key=self._key or "none", timeout=server.timeout, max_retries=server.retries
-        )
+        with _openai_variables_hidden():
+            self._client = openai.AsyncOpenAI(
+                base_url=server.url, api_key=self._key or "none", timeout=server.timeout, max_retries=server.retries
+            )
         self._room = asyncio.Semaphore(server.concurrency)
         self._failures, self._last_cause, self._rest_until = 0, "", 0.0
+
+    @property
+    def identity(self) -> list[str | None]:
+        return self.server.identity
 
     async def generate(self, request: Request) -> Completion:
         continues = bool(request.prefill) or isinstance(request.prompt[0], int)
@@ -60,7 +67,7 @@ class ServerEngine(Engine):
     def _cause(self, error: Exception) -> str:
         if isinstance(error, openai.APIStatusError):  # a refusal of a key often quotes part of it
             detail = "" if error.status_code in (401, 403) else error.response.text
-            detail = detail.replace(self._key, "[key]") if self._key else detail
+            detail = _without_key(detail, self._key) if self._key else detail
             return f"{self.server.url} replied {error.status_code} {' '.join(detail.split())[:200]}".strip()
         if isinstance(error, openai.APITimeoutError | TimeoutError):
             return f"{self.server.url} timed out"
@@ -103,6 +110,27 @@ class ServerEngine(Engine):
         return Checkpoint(path=self.server.tokenizer or self.server.model).tokenizer()
 
 
+@contextmanager
+def _openai_variables_hidden() -> Iterator[None]:
+    """Keep a new client from reading OpenAI's keys, ids and headers, which it would send to any server."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _without_key(text: str, key: str) -> str:
+    """Blank the key wherever it stands, with any of its characters escaped for JSON, a URL or HTML."""
+
+    def spellings(character: str) -> str:
+        code = ord(character)
+        in_json = rf"\\{{0,7}}(?:{re.escape(character)}|\\u{code:04x})"
+        return rf"(?:{in_json}|%(?:25)?{code:02x}|&#{code};|&#x{code:x};)"
+
+    return re.sub("".join(map(spellings, key)), "[key]", text, flags=re.IGNORECASE)
+
+
 def _completion(reply: Any, request: Request) -> Completion:
     choice, usage = reply["choices"][0], reply.get("usage") or {}
     scores = choice.get("logprobs") or {}
@@ -129,7 +157,7 @@ def _text(message: dict[str, Any]) -> str:
 
 
 def _alternatives(tokens: list[dict[str, Any]], start: int) -> list[tuple[str, float]]:
-    """What could have stood in place of the token that holds the character at `start`."""
+    """Return what could have stood in place of the token that holds the character at `start`."""
     for token in tokens:
         start -= len(token["token"])
         if start < 0:

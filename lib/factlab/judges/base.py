@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from factlab.core.failures import Unscored
 
-Label = Literal["supported", "refuted", "unknown"]
+LABELS = ("supported", "refuted", "unknown")
+Label = Literal["supported", "refuted", "unknown", "unreadable"]  # only an exact judge gives the last
 Grade = Literal["correct", "incorrect", "not_attempted"]
 
 
@@ -16,7 +17,7 @@ class Check(NamedTuple):
     evidence: tuple[str, ...]
 
 
-class Attempt(NamedTuple):
+class Answered(NamedTuple):
     """A reply to a question. Any one of the gold answers is right."""
 
     question: str
@@ -47,4 +48,4 @@ class Judge(Protocol[Item, Result]):
 
 Extractor = Judge[str, list[str]]
 Verifier = Judge[Check, Verdict]
-Grader = Judge[Attempt, Grade]
+Grader = Judge[Answered, Grade]

@@ -13,7 +13,7 @@ class JudgeCache:
     """An SQLite file, which several processes may share. It holds hashes of the inputs, not the inputs."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = Path(path).expanduser()
 
     def get(self, judge: str, items: Sequence[Any]) -> dict[Any, Any]:
         with self._open() as database:
@@ -30,9 +30,15 @@ class JudgeCache:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
-            database.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, result TEXT) WITHOUT ROWID")
-            yield database
+        try:
+            with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
+                database.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, result TEXT) WITHOUT ROWID")
+                yield database
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            raise OSError(
+                f"the judges' cache {self.path} cannot be used: {error}. If it is damaged, delete it and its items "
+                "will be judged again; otherwise choose another file for the cache"
+            ) from None
 
 
 def _key(judge: str, item: Any) -> bytes:

@@ -9,7 +9,13 @@ from factlab.core.html import CELL, as_text, folded, framed, table
 if TYPE_CHECKING:
     from factlab.judges.scoring import Audit, CheckedClaim
 
-_COLOURS = {"supported": "#009e73", "refuted": "#d55e00", "unknown": "#e69f00", None: "#888888"}
+_COLOURS = {
+    "supported": "#009e73",
+    "refuted": "#d55e00",
+    "unknown": "#e69f00",
+    "unreadable": "#888888",
+    None: "#888888",
+}
 
 
 def claims_html(audit: Audit) -> str:

@@ -32,7 +32,7 @@ def _sentences(passage: str) -> list[_Sentence]:
 def select_evidence(
     claim: str, passages: Sequence[str], lengths: Callable[[Sequence[str]], list[int]], budget: int
 ) -> str:
-    """The sentences that best cover the claim's words, in their own order, within `budget` tokens.
+    """Choose the sentences that best cover the claim's words, in their own order, within `budget` tokens.
 
     Rare words count for most. The best sentence is kept even if it alone is over the budget.
     """

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from factlab.judges.base import Attempt, Check
+from factlab.judges.base import Answered, Check
 
 Task = Literal["verify", "grade", "extract"]
 Part = Literal["fit", "report"]
@@ -79,7 +79,7 @@ def _evouna(path: Path) -> Iterable[Labelled]:
         for system in () if row["improper"] else _EVOUNA_SYSTEMS:
             reply, accepted = row[f"answer_{system}"], row[f"judge_{system}"]
             if isinstance(reply, str) and isinstance(accepted, bool):
-                attempt = Attempt(row["question"], tuple(row["golden_answer"].split("/")), reply)
+                attempt = Answered(row["question"], tuple(row["golden_answer"].split("/")), reply)
                 yield Labelled(f"{index}-{system}", row["question"], attempt, "correct" if accepted else "incorrect")
 
 
@@ -87,7 +87,7 @@ def _nq301(data: Path) -> Iterable[Labelled]:
     gold = {row["question"]: tuple(row["answer"]) for row in _json_lines(data / "nq_open/NQ-open.dev.jsonl")}
     table = pd.read_csv(data / "nq301/NQ301_human.tsv", sep="\t", dtype=str, keep_default_na=False)
     for index, (question, reply, accepted) in enumerate(table[["Question", "Model answer", "Acceptable?"]].to_numpy()):
-        attempt = Attempt(question, gold[question], reply)
+        attempt = Answered(question, gold[question], reply)
         yield Labelled(str(index), question, attempt, "correct" if accepted == "Yes" else "incorrect")
 
 

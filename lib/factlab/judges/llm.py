@@ -3,24 +3,34 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import cache
 from importlib.resources import files
-from typing import Any, ClassVar, Literal, get_args
+from string import Formatter
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import yaml
-from pydantic import PositiveInt
+from pydantic import PositiveInt, model_validator
 
 from factlab.core.failures import Unscored, stop_if_many
-from factlab.core.settings import Messages, Prompt, Settings
-from factlab.core.store import digest
-from factlab.engines.base import Completion, Engine, EngineError, Request, Sampling
+from factlab.core.identity import digest
+from factlab.core.prompts import Messages, Prompt
+from factlab.core.settings import Settings
+from factlab.engines.base import Completion, EngineError, Request, Sampling
 from factlab.engines.loop import wait_all
+from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
-from factlab.judges.base import Attempt, Check, Grade, Label, Verdict
-from factlab.judges.parsing import after_thinking, first_string_list, one_label
+from factlab.judges.base import LABELS, Answered, Check, Grade, Verdict
+from factlab.judges.parsing import after_thinking, one_label, only_string_list
+from factlab.judges.weights import LoadedModels, local_weights
 from factlab.knowledge.passages import split_text
 
 REVISION = 1
+_SLOTS = {  # for each task, the slots that its prompt must have, and those that it may have
+    "extractor": (["text"], []),
+    "verifier": (["evidence", "claim"], []),
+    "grader": (["gold", "answer"], ["question"]),
+    "comparer": (["first", "second"], ["question"]),
+    "ranker": (["replies"], ["task"]),
+}
 
 
 class LlmSettings(Settings):
@@ -30,16 +40,54 @@ class LlmSettings(Settings):
     max_tokens: PositiveInt = 2048
     evidence_words: PositiveInt = 1500  # longer evidence is judged in parts
 
+    @model_validator(mode="after")
+    def _prompt_suits_some_task(self) -> Self:
+        if self.prompt and not any(_suits(self.prompt, task) for task in _SLOTS):
+            raise ValueError(_slots_needed(*_SLOTS))
+        return self
 
-@cache
-def _engine(model: Model) -> Engine:
-    return model.engine()
+    def check_prompt(self, task: str) -> None:
+        """Raise an error unless the prompt shows the judge of this task all that it must see."""
+        if self.prompt and not _suits(self.prompt, task):
+            raise ValueError(_slots_needed(task))
+
+
+def _suits(prompt: Prompt, task: str) -> bool:
+    slots = {name for _, name, _, _ in Formatter().parse(prompt.user) if name is not None}
+    filled = all(slots | {"reply"} <= example.keys() for example in prompt.examples)
+    if task == "grader":  # whose answer may also be called the reply
+        slots = {"answer" if name == "reply" else name for name in slots}
+    needed, optional = _SLOTS[task]
+    return filled and set(needed) <= slots <= {*needed, *optional}
+
+
+def _slots_needed(*tasks: str) -> str:
+    def written(names: list[str]) -> str:
+        return " and ".join(f"{{{name}}}" for name in names)
+
+    rules = [
+        f"the {task}'s needs {written(needed)}" + (f", and may have {written(optional)}" if optional else "")
+        for task, (needed, optional) in _SLOTS.items()
+        if task in tasks
+    ]
+    return (
+        f"a judge's prompt has the wrong slots in `user`: {'; '.join(rules)}. "
+        "It may have no others, and each example must fill them and give a `reply`"
+    )
+
+
+def _weights(model: Model) -> list[str]:
+    return local_weights(model.path, *model.adapters) if isinstance(model, Checkpoint) else []
+
+
+_engine = LoadedModels(lambda model: model.engine(), _weights)
 
 
 class _LlmJudge:
     task: ClassVar[str]
 
     def __init__(self, settings: LlmSettings) -> None:
+        settings.check_prompt(self.task)
         packaged = yaml.safe_load(files("factlab.judges").joinpath("prompts.yaml").read_bytes())
         self.settings, self.prompt = settings, settings.prompt or Prompt(**packaged[self.task])
         self.prompt_tokens = self.completion_tokens = 0
@@ -65,7 +113,7 @@ class _LlmJudge:
 
 
 def _quoted(value: Any) -> str:
-    """As JSON, so that text under judgement can neither start a line of the prompt nor spell a control token."""
+    """Write a value as JSON, so that it can neither start a line of the prompt nor spell a control token."""
     return json.dumps(value, ensure_ascii=False).replace("<|", "\\u003c|").replace("<｜", "\\u003c｜")
 
 
@@ -77,8 +125,8 @@ class LlmExtractor(_LlmJudge):
         return [reply if isinstance(reply, Unscored) else self._claims(reply) for reply in replies]
 
     def _claims(self, reply: Completion) -> list[str] | Unscored:
-        if (claims := first_string_list(reply.text)) is None:
-            return Unscored("the extractor's reply held no JSON list")
+        if (claims := only_string_list(reply.text)) is None:
+            return Unscored("the extractor's reply was not one JSON list")
         return list({claim.casefold().rstrip("."): claim for claim in claims}.values())
 
 
@@ -90,13 +138,13 @@ class LlmVerifier(_LlmJudge):
     def __call__(self, items: Sequence[Check]) -> list[Verdict | Unscored]:
         parts = [split_text("\n\n".join(check.evidence), self.settings.evidence_words) for check in items]
         asked = [{"claim": c.claim, "evidence": part} for c, some in zip(items, parts, strict=True) for part in some]
-        verdicts = map(self._verdict, self._ask(asked, get_args(Label)))
+        verdicts = map(self._verdict, self._ask(asked, LABELS))
         return [self._best([next(verdicts) for _ in some]) for some in parts]
 
     def _verdict(self, reply: Completion | Unscored) -> Verdict | Unscored:
         if isinstance(reply, Unscored):
             return reply
-        if label := one_label(reply.text, get_args(Label)):
+        if label := one_label(reply.text, LABELS):
             return Verdict(label, reply.odds.get("supported", float(label == "supported")))
         return Unscored("the verifier's reply was not one label")
 
@@ -111,7 +159,7 @@ class LlmVerifier(_LlmJudge):
 class LlmGrader(_LlmJudge):
     task = "grader"
 
-    def __call__(self, items: Sequence[Attempt]) -> list[Grade | Unscored]:
+    def __call__(self, items: Sequence[Answered]) -> list[Grade | Unscored]:
         replies = iter(
             self._ask(
                 [attempt._asdict() | {"answer": attempt.reply} for attempt in items if attempt.reply.strip()],
@@ -130,7 +178,7 @@ class LlmRanker(_LlmJudge):
     task = "ranker"
 
     async def rank(self, task: Messages, replies: list[str]) -> tuple[int, int] | None:
-        """The places of the best and the worst reply. None if it accepts none, or names no valid pair."""
+        """Return the places of the best and the worst reply. None if it accepts none, or names no valid pair."""
         reply = await self._ask_one({"task": task, "replies": dict(enumerate(replies))})
         if isinstance(reply, Unscored):
             raise EngineError(reply.cause)
@@ -139,7 +187,7 @@ class LlmRanker(_LlmJudge):
 
 
 class LlmComparer(_LlmJudge):
-    """Which of two answers is the better, asked in both orders, since judges favour a position."""
+    """Asks which of two answers is the better, in both orders, since judges favour a position."""
 
     task = "comparer"
     _CHOICES = ("first", "second", "tie")
@@ -147,7 +195,7 @@ class LlmComparer(_LlmJudge):
     def __call__(
         self, questions: Sequence[str], ours: Sequence[str], theirs: Sequence[str]
     ) -> list[tuple[str | None, ...]]:
-        """For each question, our result shown first and shown second: "win", "tie", "loss", or None if unscored."""
+        """Give our result when shown first and when shown second: "win", "tie", "loss", or None if unscored."""
         asked = [
             {"question": question, "first": after_thinking(first), "second": after_thinking(second)}
             for question, *pair in zip(questions, ours, theirs, strict=True)

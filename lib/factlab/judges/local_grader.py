@@ -10,10 +10,12 @@ from pydantic import Field
 from factlab.core.failures import Unscored
 from factlab.core.settings import Settings
 from factlab.core.words import HAN, content_words
+from factlab.engines.models import ModelName
 from factlab.judges import rules
-from factlab.judges.base import Attempt, Grade
+from factlab.judges.base import Answered, Grade
 from factlab.judges.evidence import select_evidence
 from factlab.judges.nli import BASE_MODEL, entailment_odds, sigmoid
+from factlab.judges.weights import local_weights
 
 _REVISION = 1
 _ALIASES_READ = 2
@@ -32,7 +34,7 @@ class Reading(NamedTuple):
 
 class LocalGraderSettings(Settings):
     kind: Literal["local"] = "local"
-    model: str = BASE_MODEL
+    model: ModelName = BASE_MODEL
     weights: tuple[float, float, float] = (0.31, 2.7, 0.37)  # entailment, recall, a constant; see report.fitting
     accept: float = Field(default=0.6, gt=0, le=1)  # the probability at which other words count as the gold answer
     overrule: float = Field(default=0.99, gt=0, le=1)  # the contradiction at which naming the gold answer is not enough
@@ -44,14 +46,16 @@ class LocalGrader:
 
     @property
     def identity(self) -> str:
-        return f"{_REVISION}.{rules.REVISION} {self.settings.model_dump_json()}"
+        return " ".join(
+            [f"{_REVISION}.{rules.REVISION}", self.settings.model_dump_json(), *local_weights(self.settings.model)]
+        )
 
-    def __call__(self, items: Sequence[Attempt]) -> list[Grade | Unscored]:
+    def __call__(self, items: Sequence[Answered]) -> list[Grade | Unscored]:
         findings = rules.examine(items)
         return list(map(self._grade, findings, self.readings(items, findings)))
 
-    def readings(self, items: Sequence[Attempt], findings: Sequence[rules.Finding | Unscored]) -> list[list[Reading]]:
-        """For each reply that the rules leave open, the model's reading of it against the nearest gold answers."""
+    def readings(self, items: Sequence[Answered], findings: Sequence[rules.Finding | Unscored]) -> list[list[Reading]]:
+        """Have the model read each reply that the rules leave open against its nearest gold answers."""
         cases = [
             (index, item.question, gold, found.answer)
             for index, (item, found) in enumerate(zip(items, findings, strict=True))
@@ -91,12 +95,12 @@ class LocalGrader:
         return "correct" if sigmoid(table[:, :2] @ weights + constant).max() >= self.settings.accept else "incorrect"
 
 
-def _is_open(item: Attempt, finding: rules.Finding) -> bool:
-    """The model reads English only."""
+def _is_open(item: Answered, finding: rules.Finding) -> bool:
+    """Tell whether the model should read this reply. It reads English only."""
     return finding.reason in ("named", "absent") and not _CHINESE.search(" ".join([*item.gold, finding.answer]))
 
 
-def _nearest(item: Attempt, finding: rules.Finding) -> list[str]:
+def _nearest(item: Answered, finding: rules.Finding) -> list[str]:
     said = content_words(finding.answer) - content_words(item.question)
     shares = {
         gold: len(content_words(gold) & said) / (len(content_words(gold)) or 1) for gold in item.gold if gold.strip()

@@ -10,9 +10,11 @@ from pydantic import Field
 from factlab.core.failures import Unscored
 from factlab.core.settings import Settings
 from factlab.core.words import content_words
+from factlab.engines.models import ModelName
 from factlab.judges.base import Check, Label, Verdict
 from factlab.judges.evidence import select_evidence
 from factlab.judges.matching.terms import terms
+from factlab.judges.weights import local_weights
 
 BASE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
@@ -51,12 +53,12 @@ class Calibration(Settings):
     It is a product so that no amount of shared wording makes up for a lack of entailment.
     """
 
-    reranker: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    reranker: ModelName = "cross-encoder/ms-marco-MiniLM-L6-v2"
     entailed: tuple[float, float] = (0.36, 0.69)  # for entailment, then a constant
     covered: tuple[float, float, float, float, float] = (0.23, -0.03, -1.46, -1.92, 0.06)  # for `Overlap`, a constant
 
     def coverage(self, overlaps: np.ndarray) -> np.ndarray:
-        """From rows of `Overlap`. No entailment can raise support above this."""
+        """Give the most support that each row of `Overlap` allows, whatever the entailment."""
         return sigmoid(overlaps[:, :4] @ self.covered[:-1] + self.covered[-1])
 
     def support(self, signals: Signals) -> np.ndarray:
@@ -68,8 +70,8 @@ class Calibration(Settings):
 
 class NliVerifierSettings(Settings):
     kind: Literal["nli"] = "nli"
-    model: str = BASE_MODEL
-    second_model: str | None = _LARGE_MODEL  # also reads the pairs that the first is unsure of
+    model: ModelName = BASE_MODEL
+    second_model: ModelName | None = _LARGE_MODEL  # also reads the pairs that the first is unsure of
     unsure: tuple[float, float] = (0.22, 0.5)  # the support that the first model gives
     passages: Literal["pooled", "each"] = "pooled"  # one premise from them all, or the best of one premise each
     evidence_ratio: int | None = Field(default=6, gt=0)  # tokens per claim token; None fills the window
@@ -92,7 +94,9 @@ class NliVerifier:
 
     @property
     def identity(self) -> str:
-        return f"{_REVISION} {self.settings.model_dump_json()}"
+        settings, calibration = self.settings, self.settings.calibration
+        weights = local_weights(settings.model, settings.second_model, calibration.reranker if calibration else None)
+        return " ".join([str(_REVISION), settings.model_dump_json(), *weights])
 
     def support_only(self) -> "NliVerifier":
         return NliVerifier(self.settings.model_copy(update={"skip": "unsupported"}))
@@ -101,7 +105,7 @@ class NliVerifier:
         return [found if isinstance(found, Unscored) else self._verdict(found) for found in self.signals(items)]
 
     def signals(self, checks: Sequence[Check]) -> list[Signals | Unscored]:
-        """For each check. One with no evidence has no rows."""
+        """Return each check's signals. One with no evidence has no rows."""
         premises = [self._premises(check) for check in checks]
         pairs = [
             (premise, check.claim)
@@ -131,7 +135,7 @@ class NliVerifier:
         return premises
 
     def _read(self, pairs: list[tuple[str, str]]) -> Signals:
-        """The cheapest model first, and each dearer one only where it could change the verdict."""
+        """Run the cheapest model first, and each dearer one only where it could change the verdict."""
         from factlab.judges.pair_model import load_pair_model
 
         settings, calibration = self.settings, self.settings.calibration

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
 from factlab.core.hardware import device, fast_dtype
+from factlab.judges.weights import LoadedModels, local_weights
 
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
 _NLI_LABELS = ("entailment", "neutral", "contradiction")
@@ -33,7 +33,7 @@ class PairModel:
 
     @torch.inference_mode()
     def logits(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-        """In batches of like length. A pair is cut at the window, so a caller that needs all of it checks `room`."""
+        """Read pairs in batches of like length. Each is cut at the window, so a caller may check `room` first."""
         logits = np.empty((len(pairs), self.model.config.num_labels))
         with self._lock:
             encoded = [self.tokenizer(*pair, truncation=True, max_length=self.window) for pair in pairs]
@@ -46,7 +46,7 @@ class PairModel:
         return logits
 
     def inference(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-        """Per (premise, hypothesis), the log-probabilities of entailment, neutral and contradiction."""
+        """Give each (premise, hypothesis) the log-probabilities of entailment, neutral and contradiction."""
         columns = {label.lower(): column for column, label in self.model.config.id2label.items()}
         if set(columns) != set(_NLI_LABELS):
             raise ValueError(f"{self.name} has the labels {sorted(columns)}; an NLI model has {list(_NLI_LABELS)}")
@@ -54,4 +54,4 @@ class PairModel:
         return log_softmax(logits, axis=1) if len(logits) else logits
 
 
-load_pair_model = cache(PairModel)
+load_pair_model = LoadedModels(PairModel, local_weights)

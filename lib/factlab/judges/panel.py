@@ -3,14 +3,15 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from factlab.core.failures import Unscored
 from factlab.core.progress import progress
 from factlab.core.settings import listed
-from factlab.judges.base import Attempt, Check, Extractor, Grade, Grader, Judge, Verdict, Verifier
+from factlab.judges.base import Answered, Check, Extractor, Grade, Grader, Judge, Verdict, Verifier
 from factlab.judges.cache import JudgeCache
 
 CHUNK = 256  # items judged between writes to the cache
@@ -30,32 +31,35 @@ class Judges:
         return [judge.identity for judge in (self.extractor, self.verifier, self.grader)]
 
     def support_only(self) -> "Judges":
-        """For a caller that asks only which claims are supported. It is faster, and may call a refuted one unknown."""
+        """Return faster judges that tell only which claims are supported, and may call a refuted one unknown."""
         lean = copy.copy(self)
         if hasattr(self.verifier, "support_only"):
             lean.verifier = self.verifier.support_only()
         return lean
 
     def extract(self, texts: Sequence[str]) -> list[list[str] | None]:
-        """For each text, its claims."""
+        """Return each text's claims."""
         texts = [text.strip() for text in _strings(texts, "texts")]
         found = self._judge("extracting", self.extractor, [text for text in texts if text])
         found[""] = []
         return [None if (claims := found[text]) is None else list(claims) for text in texts]
 
     def verify(self, claims: Sequence[str], evidence: Sequence[Sequence[Any]]) -> list[Verdict]:
-        """For each claim, its verdict in the light of its own passages, which may be strings or `Passage`s."""
+        """Judge each claim in the light of its own passages, which may be strings or `Passage`s."""
         checks = [
-            Check(claim, (passages,) if isinstance(passages, str) else tuple(map(str, passages)))
+            Check(
+                claim,
+                (passages,) if isinstance(passages, str) else tuple(map(str, listed(passages, "a claim's evidence"))),
+            )
             for claim, passages in _paired(claims=_strings(claims, "claims"), evidence=evidence)
         ]
         found = self._judge("verifying", self.verifier, checks)
         return [Verdict(*found[check] or (None, math.nan)) for check in checks]
 
     def grade(self, questions: Sequence[str], gold: Sequence[Any], replies: Sequence[str]) -> list[Grade | None]:
-        """For each reply, its grade. A question's gold is one answer, or several of which any is right."""
+        """Grade each reply. A question's gold is one answer, or several of which any is right."""
         attempts = [
-            Attempt(question, (str(answers),) if isinstance(answers, str | int) else tuple(map(str, answers)), reply)
+            Answered(question, _gold_answers(answers), reply)
             for question, answers, reply in _paired(
                 questions=questions, gold=gold, replies=_strings(replies, "replies")
             )
@@ -81,6 +85,18 @@ class Judges:
                 found |= dict.fromkeys(results) | scored
                 bar.update(len(results))
         return found
+
+
+def _gold_answers(gold: Any) -> tuple[str, ...]:
+    several = isinstance(gold, Iterable) and not isinstance(gold, str | Mapping)
+    answers = listed(gold, "a question's gold") if several else [gold]
+    for answer in answers:
+        if not isinstance(answer, str | Real) or answer != answer:  # NaN stands for an empty cell
+            raise ValueError(
+                f"a gold answer is {answer!r:.80}; for each question pass a text, a number or a list of them, "
+                "such as answers['text'] of a SQuAD row"
+            )
+    return tuple(map(str, answers))
 
 
 def _strings(items: Sequence[str], name: str) -> list[str]:

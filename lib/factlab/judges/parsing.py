@@ -11,12 +11,12 @@ _STRING_LIST = re.compile(rf"\[\s*+(?:{_STRING}(?:\s*+,\s*+{_STRING})*+\s*+)?\]"
 
 
 def after_thinking(reply: str) -> str:
-    """Empty if the thinking never ends."""
+    """Return what follows the thinking, which is nothing if the thinking never ends."""
     return reply.rpartition("</think>")[2].partition("<think>")[0]
 
 
 def first_string_list(reply: str) -> list[str] | None:
-    """The first JSON array of strings that is not empty, without blanks or repeats. None if there is no array."""
+    """Find the first JSON array of strings that is not empty, and drop blanks and repeats. None if there is none."""
     found = None
     for match in _STRING_LIST.finditer(after_thinking(reply)):
         try:
@@ -28,7 +28,13 @@ def first_string_list(reply: str) -> list[str] | None:
     return found
 
 
+def only_string_list(reply: str) -> list[str] | None:
+    """Read a reply that is one JSON array of strings, bare or in a code fence. Any other reply gives None."""
+    bare = after_thinking(reply).strip().strip("`").removeprefix("json").strip()
+    return first_string_list(bare) if _STRING_LIST.fullmatch(bare) else None
+
+
 def one_label(reply: str, labels: Sequence[Choice]) -> Choice | None:
-    """The label, if the reply is that and nothing more. "not correct" and "B, a wrong year" are no labels."""
+    """Return the label, if the reply is that and nothing more. "not correct" and "B, a wrong year" are no labels."""
     word = after_thinking(reply).strip().strip("*`\"'.").casefold().replace(" ", "_")
     return next((label for label in labels if label.casefold() == word), None)

@@ -1,8 +1,10 @@
 """A general preference score from a reward model."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
+
+from factlab.engines.models import expand_home
+from factlab.judges.weights import LoadedModels, local_weights
 
 _BATCH = 8
 
@@ -11,22 +13,16 @@ class PreferenceModel:
     """Any Hub or local sequence classifier with one output. The score is the sigmoid of that output."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name = expand_home(name)
+        self._classifiers = LoadedModels(_classifier, local_weights)
 
-    @cached_property
-    def _classify(self) -> Any:
-        from transformers import pipeline
-
-        from factlab.core.hardware import device
-
-        options = {"device": device(), "trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
-        classify = pipeline("text-classification", self.name, **options)
-        if classify.model.config.num_labels != 1:
-            raise ValueError(f"{self.name} has {classify.model.config.num_labels} outputs; a reward model has one")
-        return classify
+    @property
+    def identity(self) -> str:
+        return " ".join([self.name, *local_weights(self.name)])
 
     def __call__(self, questions: Sequence[str], answers: Sequence[str]) -> list[float]:
-        tokenizer = self._classify.tokenizer
+        classify = self._classifiers(self.name)
+        tokenizer = classify.tokenizer
         pairs = list(zip(questions, answers, strict=True))
         distinct = sorted(set(pairs), key=lambda pair: (len(pair[1]), pair))
         if tokenizer.chat_template:
@@ -35,6 +31,18 @@ class PreferenceModel:
         else:
             inputs = [{"text": question, "text_pair": answer} for question, answer in distinct]
         special = not tokenizer.chat_template
-        results = self._classify(inputs, batch_size=_BATCH, function_to_apply="sigmoid", add_special_tokens=special)
+        results = classify(inputs, batch_size=_BATCH, function_to_apply="sigmoid", add_special_tokens=special)
         scores = dict(zip(distinct, results, strict=True))
         return [scores[pair]["score"] for pair in pairs]
+
+
+def _classifier(name: str) -> Any:
+    from transformers import pipeline
+
+    from factlab.core.hardware import device
+
+    options = {"device": device(), "trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
+    classify = pipeline("text-classification", name, **options)
+    if classify.model.config.num_labels != 1:
+        raise ValueError(f"{name} has {classify.model.config.num_labels} outputs; a reward model has one")
+    return classify

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from factlab.core.failures import Unscored
 from factlab.core.settings import Settings
 from factlab.core.words import content_words, words
-from factlab.judges.base import Attempt, Grade
+from factlab.judges.base import Answered, Grade
 from factlab.judges.matching import maths
 from factlab.judges.matching.commitment import Rivals, denied
 from factlab.judges.matching.mentions import find, has_figures_of, is_namesake, nearest_phrase, spellings
@@ -57,11 +57,11 @@ class RuleGrader:
     def identity(self) -> str:
         return f"{REVISION} {self.settings.model_dump_json()}"
 
-    def __call__(self, items: Sequence[Attempt]) -> list[Grade | Unscored]:
+    def __call__(self, items: Sequence[Answered]) -> list[Grade | Unscored]:
         return [found if isinstance(found, Unscored) else GRADES[found.reason] for found in examine(items)]
 
 
-def examine(attempts: Sequence[Attempt]) -> list[Finding | Unscored]:
+def examine(attempts: Sequence[Answered]) -> list[Finding | Unscored]:
     """What each reply asserts, and how that stands to the gold answers."""
     findings: list[Finding | Unscored] = []
     expressions = {}

@@ -42,8 +42,10 @@ class Audit:
         return [claim.verdict.label == "supported" for claim in self.claims]
 
     def __repr__(self) -> str:
-        lines = (f"  {claim.verdict.label or 'unscored':<11}{claim.text}" for claim in self.claims or ())
-        return "\n".join([self.text, *lines, *["  unscored"] * (self.claims is None)])
+        if self.claims is None:
+            return f"{self.text}\n  unscored"
+        lines = (f"  {claim.verdict.label or 'unscored':<11}{claim.text}" for claim in self.claims)
+        return "\n".join([self.text, *lines])
 
     def _repr_html_(self) -> str:
         return claims_html(self)
@@ -52,7 +54,7 @@ class Audit:
 def audit(
     texts: Sequence[str], kb: KnowledgeBase, judges: Judges, topics: Sequence[str] | None = None, k: int = 5
 ) -> list[Audit]:
-    """A text's topic, such as the subject of a biography, is added to the search for each of its claims."""
+    """Check each text's claims. Its topic, such as the subject of a biography, is added to each claim's search."""
     texts, topics = _with_topics(texts, topics)
     extracted = judges.extract(texts)
     pairs = zip(topics, extracted, strict=True)
@@ -83,7 +85,7 @@ def score(
     k: int = 5,
     full_answer: int = 64,
 ) -> pd.DataFrame:
-    """A row for each text. `full_answer` is the K of recall@K: how many supported claims make a full answer.
+    """Score each text in a row. `full_answer` is the K of recall@K: how many supported claims make a full answer.
 
     A text that a judge failed on, wholly or in part, has `unscored` set and no scores.
     """
@@ -105,5 +107,6 @@ def _row(checked: Audit, full_answer: int) -> dict[str, Any]:
     if checked.supported is None:
         return {"unscored": True}
     labels = [claim.verdict.label for claim in checked.claims or ()]
-    counts = {"refuted": labels.count("refuted"), "unknown": labels.count("unknown"), "unscored": False}
+    unknown = labels.count("unknown") + labels.count("unreadable")
+    counts = {"refuted": labels.count("refuted"), "unknown": unknown, "unscored": False}
     return longform_scores(labels.count("supported"), len(labels), full_answer) | counts

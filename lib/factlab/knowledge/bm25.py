@@ -1,43 +1,28 @@
 """BM25 search by bm25s. Its matrix is filled shard by shard on disk, so memory does not grow with the corpus."""
 
-import re
-import unicodedata
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-import Stemmer
 from bm25s import BM25
-from bm25s.stopwords import STOPWORDS_EN
 from scipy.sparse import csc_array
 
-from factlab.knowledge.passages import IDEOGRAPHS
 from factlab.knowledge.settings import Hits, SearchSettings
-
-_TERM = re.compile(rf"[{IDEOGRAPHS}]|[^\W_{IDEOGRAPHS}]+")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_STOPWORDS = frozenset(STOPWORDS_EN)
-
-
-def terms_of(texts: Iterable[str]) -> Iterator[list[str]]:
-    stemmer = Stemmer.Stemmer("english", 1 << 18)  # not safe to share between threads
-    for text in texts:
-        words = _TERM.findall(_ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold())
-        yield stemmer.stemWords([word for word in words if word not in _STOPWORDS] or words)
+from factlab.knowledge.terms import format_1_terms_of, terms_of
 
 
 class Index:
-    def __init__(self, folder: Path, settings: SearchSettings) -> None:
+    def __init__(self, folder: Path, settings: SearchSettings, written_in: int) -> None:
+        self._terms_of = format_1_terms_of if written_in == 1 else terms_of
         self._index = BM25.load(folder, mmap=True, allow_pickle=False, show_progress=False)
         self._index.scores = {
             name: np.asarray(part) if np.ndim(part) else part for name, part in self._index.scores.items()
         }
 
     def search(self, queries: list[str], k: int) -> list[Hits]:
-        return [self._best(terms, k) for terms in terms_of(queries)]
+        return [self._best(terms, k) for terms in self._terms_of(queries)]
 
     def _best(self, terms: list[str], k: int) -> Hits:
-        """Nothing, if no term occurs in the corpus. Ties go to the earlier passage."""
+        """Finds nothing if no term occurs in the corpus. Ties go to the earlier passage."""
         if not (ids := self._index.get_tokens_ids(terms)):
             return []
         scores = self._index.get_scores_from_ids(ids)
@@ -49,7 +34,7 @@ class Index:
 
 
 def shard(texts: list[str], settings: SearchSettings) -> dict[str, np.ndarray]:
-    """How often each passage has each of the shard's own terms."""
+    """Counts how often each passage has each of the shard's own terms."""
     vocabulary: dict[str, int] = {}
     ids = [[vocabulary.setdefault(term, len(vocabulary)) for term in terms or [""]] for terms in terms_of(texts)]
     lengths = np.array(list(map(len, ids)))
@@ -66,7 +51,7 @@ def shard(texts: list[str], settings: SearchSettings) -> dict[str, np.ndarray]:
 
 
 def merge(shards: list[Path], folder: Path, settings: SearchSettings) -> dict[str, float]:
-    """Lucene's BM25, with the statistics of the whole corpus: the matrix that bm25s itself would build."""
+    """Writes the matrix that bm25s itself would build: Lucene's BM25, with the statistics of the whole corpus."""
     index, vocabulary = BM25(), {"": 0}
     frequencies, passages, words = np.zeros(1, np.int64), 0, 0
 

@@ -1,6 +1,7 @@
 """Cosine search in FAISS: exact, or compressed with a measured recall."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,25 +15,35 @@ _TRAINING_VECTORS = 1 << 18
 _RECALL_QUERIES, _RECALL_AT = 200, 10
 
 
-@cache
-def _encoder(name: str) -> Any:
+@lru_cache(maxsize=2)
+def _loaded(name: str, encoder_files: str = "") -> Any:
+    """`encoder_files` is part of the cache's key, so that a folder with new weights is loaded again."""
     from sentence_transformers import SentenceTransformer
 
     return SentenceTransformer(name, trust_remote_code=False, model_kwargs={"use_safetensors": True})
 
 
-def _embed(texts: list[str], settings: SearchSettings) -> np.ndarray:
-    return _encoder(settings.encoder).encode(texts, normalize_embeddings=True, show_progress_bar=False)
+def _embedder(settings: SearchSettings) -> Callable[[list[str]], np.ndarray]:
+    files = settings.encoder_files()
+    encoder = _loaded(str(Path(settings.encoder).expanduser()) if files else settings.encoder, **files)
+    return lambda texts: encoder.encode(texts, normalize_embeddings=True, show_progress_bar=False)
 
 
 class Index:
-    def __init__(self, folder: Path, settings: SearchSettings) -> None:
-        self._settings, self._index = settings, _probing(faiss.read_index(str(folder / "vectors.faiss")), settings)
-        if not _is_like(np.load(folder / "probe.npy"), _embed([_PROBE], settings)):
-            raise ValueError(f"{settings.encoder} has changed since it built {folder}; build the index again")
+    def __init__(self, folder: Path, settings: SearchSettings, written_in: int) -> None:
+        self._settings, self._folder = settings, folder
+        self._index = _probing(faiss.read_index(str(folder / "vectors.faiss")), settings)
+        self._probe = np.load(folder / "probe.npy")
+
+    @cached_property
+    def _embed(self) -> Callable[[list[str]], np.ndarray]:
+        embed = _embedder(self._settings)
+        if not _is_like(self._probe, embed([_PROBE])):
+            raise ValueError(f"{self._settings.encoder} has changed since it built {self._folder}; build it again")
+        return embed
 
     def search(self, queries: list[str], k: int) -> list[Hits]:
-        vectors = _embed([self._settings.query_prefix + query for query in queries], self._settings)
+        vectors = self._embed([self._settings.query_prefix + query for query in queries])
         scores, numbers = (part.tolist() for part in self._index.search(vectors, k))
         return [[hit for hit in zip(*row, strict=True) if hit[0] >= 0] for row in zip(numbers, scores, strict=True)]
 
@@ -44,14 +55,12 @@ def _probing(index: Any, settings: SearchSettings) -> Any:
 
 
 def shard(texts: list[str], settings: SearchSettings) -> dict[str, np.ndarray]:
-    return {
-        "vectors": _embed([settings.passage_prefix + text for text in texts], settings),
-        "probe": _embed([_PROBE], settings),
-    }
+    embed = _embedder(settings)
+    return {"vectors": embed([settings.passage_prefix + text for text in texts]), "probe": embed([_PROBE])}
 
 
 def merge(shards: list[Path], folder: Path, settings: SearchSettings) -> dict[str, float]:
-    probe = _embed([_PROBE], settings)
+    probe = _embedder(settings)([_PROBE])
     if stale := [path for path in shards if not _is_like(np.load(path)["probe"], probe)]:
         for path in stale:
             path.unlink()
@@ -83,7 +92,7 @@ def _sample(shards: list[Path], count: int) -> np.ndarray:
 
 
 def _recall(index: Any, shards: list[Path]) -> float:
-    """The share of a passage's ten nearest others, by exact search, that the index finds."""
+    """Measures the share of a passage's ten nearest others, by exact search, that the index finds."""
     queries, first = _sample(shards, _RECALL_QUERIES), 0
     exact = faiss.ResultHeap(len(queries), k := min(_RECALL_AT + 1, index.ntotal), keep_max=True)
     for path in shards:

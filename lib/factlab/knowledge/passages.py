@@ -11,7 +11,7 @@ _WORD = re.compile(rf"[{IDEOGRAPHS}]|[^\s{IDEOGRAPHS}]+")
 
 
 def split_text(text: str, max_words: int) -> list[str]:
-    """Whole sentences, packed up to the limit. Only a sentence that is itself over the limit is cut."""
+    """Packs whole sentences up to the limit. Only a sentence that is itself over the limit is cut."""
     if len(_WORD.findall(text)) <= max_words:
         return [text.strip()] if text.strip() else []
     packs: list[list[str]] = []
@@ -34,4 +34,5 @@ def split_passages(documents: Iterable[Passage], max_words: int) -> Iterator[Pas
     for document in documents:
         parts = split_text(document.text, max_words)
         for number, part in enumerate(parts):
-            yield Passage(document.id if len(parts) == 1 else f"{document.id}#{number}", document.title, part)
+            name = document.id if len(parts) == 1 else f"{document.id}#{number}"
+            yield Passage(name, document.title, part, document.file)

@@ -15,7 +15,7 @@ class Reply:
 
 
 def text_of(completion: str | list[dict[str, Any]]) -> str:
-    """A completion as TRL hands it to a reward: text, or one message whose reasoning may have been split off."""
+    """Return a completion's text. TRL gives a reward text, or a message whose reasoning may have been split off."""
     if isinstance(completion, str):
         return completion
     message = completion[-1]
@@ -24,7 +24,7 @@ def text_of(completion: str | list[dict[str, Any]]) -> str:
 
 
 def parse_reply(text: str) -> Reply:
-    """`<think>…</think><answer>…</answer>`. The opening tag may be absent, since some chat templates supply it."""
+    """Read `<think>…</think><answer>…</answer>`. The first tag may be absent, as some chat templates supply it."""
     body = text.strip().removeprefix("<think>")
     parts = _TAG.split(body)
     thinking = body.partition("</think>")[0] if "</think>" in body else body.partition("<answer>")[0]
@@ -35,13 +35,13 @@ def parse_reply(text: str) -> Reply:
 
 
 def parse_plain(text: str) -> Reply:
-    """A reply that should have no blocks at all."""
+    """Read a reply that should have no blocks at all."""
     answer = _TAG.sub(" ", text).strip()
     return Reply("", answer or None, bool(answer) and not _TAG.search(text))
 
 
 def parse_bare(text: str) -> Reply:
-    """`<think>…</think>` and then the bare answer. With no tag at all, the whole reply is taken as the answer."""
+    """Read `<think>…</think>` and then a bare answer. With no tag at all, the whole reply is the answer."""
     body = text.strip().removeprefix("<think>")
     thinking, closed, answer = body.rpartition("</think>")
     is_answer = bool(closed) or "<think>" not in text
@@ -52,7 +52,7 @@ def parse_bare(text: str) -> Reply:
 
 
 def boxed_answer(text: str) -> str:
-    """The last box after the thinking; failing that, what follows the last "Answer"; failing that, all of it."""
+    """Return the last box after the thinking; or else what follows the last "Answer"; or else all of it."""
     _, left_thinking, after = text.rpartition("</think>")
     if not left_thinking:
         return ""

@@ -19,25 +19,5 @@ lessons:
   digest: 20
   critique: 20
 pretraining: {layers: 2, width: 64, learning_rate: 1.0e-2, tokens_per_step: 512}
-checkrlm: {questions: 12, repairs: 12, preference_questions: 12, dpo: {steps: 2, batch: 2}}
-klcf:
-  test_samples: 2
-  samples: 16
-  truthfulness: {steps: 3, batch: 8}
-  training: {steps: 2, questions: 2, rollouts: 4}
-  sft: {steps: 2, batch: 4}
-  dpo: {steps: 2, batch: 2}
-knowrl:
-  questions: 30
-  training: {steps: 4, questions: 4, rollouts: 4, keep_every: 2}
-  sft: {steps: 2, batch: 4}
-  dpo: {steps: 2, batch: 32}
-recrit:
-  samples: 2
-  timed_batches: 2
-  training: {steps: 2, questions: 2, rollouts: 4}
-  sft: {steps: 2, batch: 4}
-combined:
-  training: {steps: 2, questions: 6, rollouts: 4}
 own:
   changes: {knowrl.training: {steps: 2}, checkrlm.questions: 12}

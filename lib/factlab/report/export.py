@@ -5,29 +5,33 @@ from pathlib import Path
 
 import pandas as pd
 
-from factlab.core.store import replacing
+from factlab.core.files import replacing, write_text
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """A name that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Write a table. A name that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell)
     with replacing(path) as draft:
         safe.to_csv(draft, index=False, float_format="%.6g")
 
 
+def markdown_table(table: pd.DataFrame) -> str:
+    flat = _flat(table)
+    header, *rows = ([_markdown(cell) for cell in row] for row in [flat.columns, *flat.to_numpy()])
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
 def write_for_papers(table: pd.DataFrame, title: str, stem: Path) -> None:
-    """As `stem.md` and `stem.tex`. The LaTeX needs booktabs."""
+    """Write `stem.md` and `stem.tex`. The LaTeX needs booktabs."""
+    latex = _flat(table).style.hide().format(escape="latex").format_index(escape="latex", axis=1).to_latex(hrules=True)
+    write_text(stem.with_name(f"{stem.name}.md"), f"{_markdown(title)}\n\n{markdown_table(table)}\n")
+    write_text(stem.with_name(f"{stem.name}.tex"), f"% {' '.join(title.split())}\n{latex}")
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn the index into columns, and every heading and cell into text."""
     flat = table.set_axis([" ".join(name) if isinstance(name, tuple) else name for name in table], axis=1)
-    flat = flat.astype(object).fillna("").reset_index().astype(str)
-    cells = [[_markdown(cell) for cell in row] for row in [flat.columns, *flat.to_numpy()]]
-    lines = [f"| {' | '.join(row)} |" for row in [cells[0], ["---"] * len(flat.columns), *cells[1:]]]
-    latex = flat.style.hide().format(escape="latex").format_index(escape="latex", axis=1).to_latex(hrules=True)
-    for suffix, text in {
-        ".md": "\n".join([_markdown(title), "", *lines, ""]),
-        ".tex": f"% {' '.join(title.split())}\n{latex}",
-    }.items():
-        with replacing(stem.with_name(stem.name + suffix)) as draft:
-            draft.write_text(text, encoding="utf-8")
+    return flat.astype(object).fillna("").reset_index().astype(str)
 
 
 def _markdown(text: str) -> str:

@@ -1,9 +1,14 @@
-"""The papers' claims, each with a rule that was fixed before its published seeds ran, and their verdicts."""
+"""Verdicts on the papers' claims, each by a rule that was fixed before its published seeds ran.
+
+A claim has `says`, the `table` of its scores, and `tests`. A test reads "metric: left > right" or
+"metric: left = right", on the table's first test set, or with `every_set` on each. A side is a method, a difference
+of methods, or 0. "method@ending" takes the test set whose name ends so, and "table.metric" another table.
+`limit` says what the tests leave out, and `needs` what would let them run. `published` is the paper's own effect.
+"""
 
 import re
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -11,8 +16,10 @@ import pandas as pd
 import yaml
 
 from factlab.report.intervals import MISSING, Estimate, contrast
+from factlab.report.presentation import Presentation
 from factlab.report.summary import clusters
 
+Rules = dict[str, dict[str, Any]]
 SAME_WITHIN = 0.03
 COLUMNS = ["claim", "profile", "verdict", "effect", "low", "high", "note"]
 _WORST_FIRST = ["contradicted", "unresolved", "reproduced"]
@@ -31,12 +38,15 @@ class _CannotTest(Exception):
 
 
 @cache
-def rules() -> dict[str, dict[str, Any]]:
-    return yaml.safe_load(files("factlab.report").joinpath("claims.yaml").read_bytes())
+def rules_of(presentation: Presentation) -> Rules:
+    """Read a method's claims, by name."""
+    rules = yaml.safe_load(presentation.claims.read_bytes()) if presentation.claims else {}
+    defaults = {"paper": presentation.title or presentation.name, "table": presentation.name}
+    return {name: defaults | rule for name, rule in rules.items()}
 
 
 def verdict(effect: Estimate, same: bool = False) -> str:
-    """Of "the difference is above 0", or with `same`, of "there is no difference"."""
+    """Judge "the difference is above 0", or with `same`, "there is no difference"."""
     if same:
         holds = effect.low >= -SAME_WITHIN and effect.high <= SAME_WITHIN
         fails = effect.low > SAME_WITHIN or effect.high < -SAME_WITHIN
@@ -45,10 +55,10 @@ def verdict(effect: Estimate, same: bool = False) -> str:
     return "reproduced" if holds else "contradicted" if fails else "unresolved"
 
 
-def ledger(tables: dict[str, pd.DataFrame], profile: str) -> pd.DataFrame:
+def ledger(tables: dict[str, pd.DataFrame], rules: Rules, profile: str) -> pd.DataFrame:
     """A claim stands only if each of its tests does. The effect shown is that of the test that does worst."""
     rows = []
-    for name, rule in rules().items():
+    for name, rule in rules.items():
         try:
             outcomes = [outcome for test in rule.get("tests", ()) for outcome in _outcomes(tables, rule, test)]
             worst = min(outcomes, key=lambda each: (_WORST_FIRST.index(each.verdict), each.effect.low), default=None)
@@ -66,8 +76,8 @@ def ledger(tables: dict[str, pd.DataFrame], profile: str) -> pd.DataFrame:
 
 
 def _outcomes(tables: dict[str, pd.DataFrame], rule: dict[str, Any], test: str) -> list[Outcome]:
-    parts = _TEST.fullmatch(test)
-    assert parts, test
+    if not (parts := _TEST.fullmatch(test)):
+        raise ValueError(f"the test {test!r} must read like 'metric: method > other'")
     table, name, left, sign, right = parts.groups()
     if (scores := tables.get(table or rule["table"])) is None or scores.empty:
         raise _CannotTest("Needs its notebook to have run, and perhaps in full.")
@@ -91,7 +101,7 @@ def _outcomes(tables: dict[str, pd.DataFrame], rule: dict[str, Any], test: str) 
 
 
 def _effect(scores: pd.DataFrame, terms: list[tuple[str, int]], metric: str, dataset: str) -> Estimate:
-    """A signed sum of means, over the seeds that every term has. One resample of entities serves them all."""
+    """Estimate a signed sum of means, over the seeds that every term has. One resample of entities serves them all."""
     columns = []
     for term, _ in terms:
         method, _, ending = term.partition("@")

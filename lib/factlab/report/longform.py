@@ -1,5 +1,6 @@
 """Metrics over many long answers: VeriScore's K, and the win rate."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean, median_high
 
@@ -10,5 +11,6 @@ def veriscore_k(claim_counts: Sequence[int]) -> int:
 
 
 def win_rate(verdicts: Sequence[Sequence[str | None]]) -> float:
-    """Of "win", "tie" and "loss", one for each order of showing. An unreadable verdict, None, is a tie."""
-    return fmean({"win": 1.0, "tie": 0.5, None: 0.5, "loss": 0.0}[verdict] for pair in verdicts for verdict in pair)
+    """Average "win", "tie" and "loss", one for each order of showing. An unreadable verdict, None, is left out."""
+    points = {"win": 1.0, "tie": 0.5, "loss": 0.0}
+    return fmean([points[verdict] for pair in verdicts for verdict in pair if verdict] or [math.nan])

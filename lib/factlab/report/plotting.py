@@ -1,6 +1,11 @@
 """What all figures share: one colour for each method, visible intervals, and a caption with the model and data."""
 
-from collections.abc import Sequence
+import io
+import textwrap
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +16,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from factlab.core.files import replacing
 from factlab.report.intervals import wilson
 from factlab.report.summary import summarise
 
@@ -23,19 +29,10 @@ STYLE: Any = {
     "pdf.fonttype": 42,
     "legend.frameon": False,
 }
-_COLOURS = {
-    **dict.fromkeys(["base", "direct", "untrained", "plain_base", "sft"], "#8c8c8c"),
-    **dict.fromkeys(["klcf", "trained", "plain_klcf", "sft_klcf"], "#009e73"),
-    **{"checkrlm": "#0072b2", "knowrl": "#d55e00", "rag": "#e69f00", "post_check": "#56b4e9"},
-    **{"recrit": "#cc3399", "final_answer_matched": "#a6761d", "recrit_2options": "#56b4e9", "truthrl": "#1f78b4"},
-    **{"combined": "#332288", "combined_checked": "#8f84d6", "start": "#0072b2", "self_rag_imitation": "#999933"},
-    **{"react": "#117733", "flare": "#cc6677", "rat": "#882255", "search_o1": "#44aa99"},
-    **{"refusal_penalised": "#7b3294", "no_fact_term": "#e6ab02"},
-    **{"checklist_only": "#1f78b4", "truth_only": "#cc79a7", "grpo_factscore": "#a6761d", "factscore": "#a6761d"},
-    **{"equal_weights": "#e69f00", "more_recall": "#882255", "no_recall": "#d55e00", "cove": "#56b4e9"},
-    **{"sft_grpo_factscore": "#a6761d", "sft_claim_count": "#882255", "sft_dpo_factscore": "#e69f00"},
-    **{"sft_dpo_klc": "#56b4e9"},
-}
+_UNTRAINED = {"base": "#8c8c8c", "sft": "#8c8c8c"}
+_SPARE_COLOURS = ("#4d4d6e", "#6a9fb5", "#b5838d", "#7f9c5b", "#c9a66b", "#8e7cc3")
+_colours: ContextVar[Mapping[str, str]] = ContextVar("colours")
+_CAPTION_CHARACTERS_PER_INCH = 16
 HEALTH = {
     "length": "tokens in a reply",
     "cut_off": "share cut off",
@@ -46,28 +43,57 @@ HEALTH = {
 
 @dataclass(frozen=True)
 class Picture:
-    """A saved figure, which a notebook shows."""
+    """A drawn figure, which a notebook shows."""
 
-    path: Path
+    name: str
+    png: bytes
+
+    @classmethod
+    def of(cls, figure: Any, name: str, folder: Path | None) -> "Picture":
+        """Render a figure, and save it in `folder`, if there is one, as PNG and PDF."""
+        figure.savefig(png := io.BytesIO(), format="png", dpi=110, metadata={"Software": None})
+        if folder:
+            figure.set_layout_engine("none")  # the layout has just been computed
+            with replacing(folder / f"{name}.png") as draft:
+                draft.write_bytes(png.getvalue())
+            with replacing(folder / f"{name}.pdf") as draft:
+                figure.savefig(draft, metadata={"CreationDate": None})
+        return cls(name, png.getvalue())
 
     def __repr__(self) -> str:
-        return f"figures/{self.path.name}"
+        return f"<figure {self.name}>"
 
     def _repr_png_(self) -> bytes:
-        return self.path.read_bytes()
+        return self.png
+
+
+@contextmanager
+def styled(colours: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Draw in the kit's style, with these colours for methods."""
+    token = _colours.set(_UNTRAINED | dict(colours or {}))
+    try:
+        with matplotlib.rc_context(STYLE):
+            yield
+    finally:
+        _colours.reset(token)
 
 
 def colour(method: str) -> str:
-    return _COLOURS.get(method, "#4d4d6e")
+    """Return a method's colour, which is the same in every figure."""
+    spare = _SPARE_COLOURS[zlib.crc32(method.encode()) % len(_SPARE_COLOURS)]
+    return _colours.get(_UNTRAINED).get(method, spare)
 
 
 def panels(
     count: int, caption: str, columns: int = 0, size: tuple[float, float] = (3.6, 3.0), **shared: Any
 ) -> list[Axes]:
+    """Make a figure with `count` panels of this size in inches, above a caption."""
     columns = min(columns or count, count)
     rows = -(-count // columns)
     figure = Figure(figsize=(max(size[0] * columns, 5.5), size[1] * rows + 0.3), layout="constrained")
-    figure.supxlabel(caption, fontsize=8, color="#555555", wrap=True)
+    width = int(figure.get_figwidth() * _CAPTION_CHARACTERS_PER_INCH)
+    lines = [textwrap.fill(line, width) for line in caption.splitlines()]  # Matplotlib's own wrapping reads $ as maths
+    figure.supxlabel("\n".join(lines), fontsize=8, color="#555555")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in axes[count:]:
         spare.remove()
@@ -87,7 +113,7 @@ def errors(estimates: pd.DataFrame) -> np.ndarray:
 
 
 def bars(axes: Axes, estimates: pd.DataFrame, by_seed: pd.Series | None = None) -> None:
-    """A horizontal bar for each method, with a tick for each seed's own value."""
+    """Draw a horizontal bar for each method, with a dot for each seed's own value."""
     methods = list(estimates["method"])
     axes.barh(methods, estimates["value"], xerr=errors(estimates), color=list(map(colour, methods)), height=0.65)
     if by_seed is not None and by_seed.index.get_level_values("seed").nunique() > 1:
@@ -104,7 +130,7 @@ def first_set(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def reliability(axes: Axes, probability: pd.Series, true: pd.Series, label: str, tint: str, bins: int = 8) -> None:
-    """How often a claim is true, against the probability that it was given."""
+    """Draw how often a claim is true, against the probability that it was given."""
     grouped = pd.DataFrame({"p": probability, "true": true}).groupby((probability * bins).clip(upper=bins - 1) // 1)
     points = grouped.agg(p=("p", "mean"), value=("true", "mean"), n=("true", "size"))
     points[["low", "high"]] = np.reshape([wilson(row.value * row.n, row.n) for row in points.itertuples()], (-1, 2))
@@ -112,9 +138,9 @@ def reliability(axes: Axes, probability: pd.Series, true: pd.Series, label: str,
     axes.errorbar(points["p"], points["value"], errors(points), fmt="o-", ms=4, lw=1, color=tint, label=label)
 
 
-def curves(table: pd.DataFrame, metrics: dict[str, str], methods: Sequence[str]) -> list[Axes]:
-    """Training curves, smoothed over a tenth of the steps. Each seed has its own line."""
-    table = table[table["method"].isin(methods)]
+def curves(table: pd.DataFrame, metrics: dict[str, str], hidden: Collection[str] = ()) -> list[Axes]:
+    """Draw training curves, smoothed over a tenth of the steps. Each seed has its own line."""
+    table = table[~table["method"].isin(hidden)]
     metrics = {name: label for name, label in metrics.items() if name in table and table[name].notna().any()}
     axes = panels(len(metrics), caption(table, "A line for each seed, as a running mean."), 4, (2.6, 2.1))
     for plot, (metric, label) in zip(axes, metrics.items(), strict=True):
@@ -125,7 +151,3 @@ def curves(table: pd.DataFrame, metrics: dict[str, str], methods: Sequence[str])
     lines = {str(line.get_label()): line for line in axes[0].lines}
     axes[0].figure.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))
     return axes
-
-
-def styled() -> Any:
-    return matplotlib.rc_context(STYLE)

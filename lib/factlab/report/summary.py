@@ -5,14 +5,24 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from factlab.report.intervals import Estimate, auroc, contrast, mean_interval, rate_interval
+from factlab.report.intervals import Estimate, contrast, mean_interval, rate_interval
 
 KEYS = ["model", "method", "dataset"]
-_NOT_METRICS = {*KEYS, "seed", "id", "group", "exposure", "step", "hop", "fate", "check"}
+LABELS = [*KEYS, "seed", "id", "group"]
+_NOT_METRICS = {*LABELS, "exposure", "step"}
+
+
+def is_scores(table: pd.DataFrame) -> bool:
+    """Tell whether a table has a row for each test item of each method."""
+    return set(LABELS) <= set(table)
+
+
+def metrics_of(scores: pd.DataFrame) -> list[str]:
+    return [column for column in scores.select_dtypes(["number", "bool"]) if column not in _NOT_METRICS]
 
 
 def clusters(rows: pd.DataFrame) -> np.ndarray:
-    """What is resampled. The same entity under another seed is still the same entity."""
+    """Number the units that are resampled. The same entity under another seed is still the same entity."""
     return pd.factorize(rows["group"], sort=True)[0]
 
 
@@ -23,12 +33,12 @@ def estimate(rows: pd.DataFrame, metric: str, members: np.ndarray | None = None)
 
 
 def summarise(scores: pd.DataFrame, by: list[str] = KEYS, metrics: list[str] | None = None) -> pd.DataFrame:
-    """A row for each metric of each group. A metric that no item has is left out."""
+    """Give a row for each metric of each group. A metric that no item has is left out."""
     rows = [
         {**dict(zip(by, key, strict=True)), "metric": metric, **found._asdict(), "seeds": seeds}
         for key, group in scores.groupby(by, sort=False)
         for members, seeds in [(clusters(group), group["seed"].nunique())]
-        for metric in metrics or [column for column in scores if column not in _NOT_METRICS]
+        for metric in metrics or metrics_of(scores)
         if metric in scores and (found := estimate(group, metric, members)).n
     ]
     return pd.DataFrame(rows, columns=[*by, "metric", *Estimate._fields, "seeds"])
@@ -37,24 +47,7 @@ def summarise(scores: pd.DataFrame, by: list[str] = KEYS, metrics: list[str] | N
 def compare(
     scores: pd.DataFrame, method: str, other: str, metric: str, combine: Callable[..., np.ndarray] = np.subtract
 ) -> Estimate:
-    """`method` minus `other`, or another combination of the two, paired over the items and seeds that both ran."""
+    """Estimate `method` minus `other`, or another combination, paired over the items and seeds that both ran."""
     ours, theirs = (scores[scores["method"] == name] for name in (method, other))
     pairs = ours.merge(theirs, on=["dataset", "seed", "id", "group"], suffixes=("", " other"), validate="one_to_one")
     return contrast([pairs[metric], pairs[f"{metric} other"]], clusters(pairs), combine)
-
-
-def truthfulness_summary(claims: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """How well the scores of claims tell the true from the false."""
-    rows = []
-    for key, group in claims.dropna().groupby(by, sort=False):
-        group = group.assign(
-            accuracy=(group["score"] > 0.5) == group["true"], brier=(group["score"] - group["true"]) ** 2
-        )
-        found = {"auroc": auroc(group["true"], group["score"], group["group"])}
-        found |= {metric: estimate(group, metric) for metric in ("accuracy", "brier", "true")}
-        labels = {**dict(zip(by, key, strict=True)), "seeds": group["seed"].nunique()}
-        rows += [
-            labels | {"metric": "share_true" if name == "true" else name, **each._asdict()}
-            for name, each in found.items()
-        ]
-    return pd.DataFrame(rows, columns=[*by, "metric", *Estimate._fields, "seeds"])

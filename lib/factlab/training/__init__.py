@@ -1,1 +1,1 @@
-"""Thin layers on TRL's trainers, and the world's pretraining."""
+"""Thin layers on TRL's trainers."""

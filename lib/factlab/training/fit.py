@@ -8,9 +8,9 @@ from typing import Any
 from peft import LoraConfig, get_peft_model
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
+from factlab.core.files import write_json
 from factlab.core.hardware import device, has_bf16
 from factlab.core.progress import progress
-from factlab.core.store import write_json
 from factlab.engines.adapters import streamline
 from factlab.engines.models import Checkpoint
 from factlab.training.prefixes import share_prefixes
@@ -21,7 +21,7 @@ CHECKPOINTING_FROM = 1e9  # parameters; a smaller model's activations fit in mem
 
 
 def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
-    """Earlier adapters are merged in, so that the reference policy, with the new adapter off, includes them."""
+    """Load the model to train. Earlier adapters are merged in, so that the reference policy includes them."""
     if start.adapters and not settings.lora_rank:
         raise ValueError("a model with adapters can be trained further only with LoRA; set lora_rank")
     set_seed(seed)
@@ -35,7 +35,7 @@ def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
 
 
 def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int = 0, **own: Any) -> dict[str, Any]:
-    """For a trainer's configuration. A step has the same rows however many processes share it."""
+    """Give the arguments of a trainer's configuration. A step has the same rows however many processes share it."""
     processes = int(os.environ.get("WORLD_SIZE", 1))
     in_order = isinstance(settings, SftSettings) and not settings.shuffle
     shared = {
@@ -63,6 +63,7 @@ def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int 
 
 
 def prepare(trainer: Any) -> Any:
+    """Silence a trainer, and give its models the fast paths."""
     trainer.remove_callback(PrinterCallback)
     for model in filter(None, [trainer.model, getattr(trainer, "ref_model", None)]):
         share_prefixes(model)

@@ -1,17 +1,17 @@
 """Training without repeated work: a prefix that several rows share is computed once, and padding not at all."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 import torch
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
-from trl.trainer import utils
 
 from factlab.engines.batch import has_plain_attention
+from factlab.training.internals import vocabulary_tile
 from factlab.training.settings import IGNORED
 
 CPU_TILE = 512  # of the vocabulary, scored at once. TRL's own is sized for a GPU, and falls out of a CPU's cache
@@ -83,11 +83,11 @@ AttentionMaskInterface.register("factlab_tree", sdpa_mask)
 
 
 def share_prefixes(model: Any) -> None:
-    """For a model in one of TRL's trainers, which score tokens by `fused_lm_head=True`. Other calls are unchanged."""
+    """Share prefixes in the calls by which TRL's trainers score tokens (`fused_lm_head=True`), and in no others."""
     model = model.get_base_model() if hasattr(model, "peft_config") else getattr(model, "module", model)
     if not has_plain_attention(model.config) or model.config.attention_dropout:
         return
-    model.config._attn_implementation = "factlab_tree"
+    model.set_attn_implementation("factlab_tree")
     plain = model.forward
 
     def forward(input_ids: Any = None, attention_mask: Any = None, labels: Any = None, **options: Any) -> Any:
@@ -109,8 +109,8 @@ def _scores(plain: Any, decoder: Any, tree: Tree, labels: torch.Tensor) -> Any:
     def only_scored(module: Any, inputs: Any, output: Any) -> None:
         output.last_hidden_state = output.last_hidden_state.flatten(0, 1).index_select(0, pairs // span)[None]
 
-    tile = CPU_TILE if labels.is_cpu else utils._CHUNKED_LOGPROB_CHUNK_SIZE
-    with decoder.register_forward_hook(only_scored), patch.object(utils, "_CHUNKED_LOGPROB_CHUNK_SIZE", tile):
+    tile = vocabulary_tile(CPU_TILE) if labels.is_cpu else nullcontext()
+    with decoder.register_forward_hook(only_scored), tile:
         output = plain(
             input_ids=tokens,
             attention_mask=torch.where(visible, 0.0, -torch.inf),

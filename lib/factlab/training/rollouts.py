@@ -22,7 +22,7 @@ class Policy:
 
 @contextmanager
 def policy_of(trainer: Any, prompts: list[Any]) -> Iterator[Policy]:
-    """TRL has already repeated each prompt for its group. Every copy gets its own seed, which a rerun repeats."""
+    """Lend the policy as an engine. TRL repeats a prompt for its group, and each copy gets a seed of its own."""
     model, tokenizer, args = trainer.accelerator.unwrap_model(trainer.model), trainer.processing_class, trainer.args
     sampling = Sampling(max_tokens=args.max_completion_length, temperature=args.temperature)
     distinct = {str(prompt): prompt for prompt in prompts}
@@ -45,6 +45,7 @@ def policy_of(trainer: Any, prompts: list[Any]) -> Iterator[Policy]:
 
 
 def one_turn(prompts: list[Any], trainer: Any) -> dict[str, Any]:
+    """Sample one reply to each prompt. This is the `rollout_func` of a reward that brings none."""
     with policy_of(trainer, prompts) as policy:
         completions = policy.engine.generate_all(policy.requests)
     return {

@@ -35,12 +35,12 @@ class TrainSettings(Settings):
 
     @property
     def rows(self) -> int:
-        """In one step, over all processes."""
+        """The number of rows in one step, over all processes."""
         raise NotImplementedError
 
     def rows_per_pass(self, processes: int = 1) -> int:
         if self.rows % (parts := processes * self.micro_batches):
-            sharing = f"{processes} processes x " * (processes > 1)
+            sharing = f"{processes} processes x " if processes > 1 else ""
             raise ValueError(f"{sharing}micro_batches must divide the {self.rows} rows of a step")
         return self.rows // parts
 

@@ -6,9 +6,9 @@ from typing import Any
 from datasets import Dataset, disable_progress_bars
 from trl import SFTConfig, SFTTrainer
 
-from factlab.core.settings import Messages
+from factlab.core.prompts import Messages
 from factlab.engines.base import Request, Sampling
-from factlab.engines.chat import encode
+from factlab.engines.chat import as_target, encode
 from factlab.engines.models import Checkpoint
 from factlab.training.fit import arguments, fit, prepare, trainable
 from factlab.training.settings import IGNORED, SftSettings
@@ -18,9 +18,10 @@ def sft_config(settings: SftSettings, seed: int, folder: Path, parameters: int =
     return SFTConfig(**arguments(settings, seed, folder, parameters, max_length=None))
 
 
-def train_sft(
+def sft_trainer(
     start: Checkpoint, examples: list[tuple[Messages, str]], settings: SftSettings, seed: int, folder: Path
-) -> None:
+) -> SFTTrainer:
+    """Build the trainer. An example is a prompt and its reply, and only the reply is trained on."""
     disable_progress_bars()
     tokenizer, model = start.tokenizer(), trainable(start, settings, seed)
     trainer = SFTTrainer(
@@ -29,13 +30,18 @@ def train_sft(
         train_dataset=Dataset.from_list([_tokens(tokenizer, *example) for example in examples]),
         processing_class=tokenizer,
     )
-    fit(prepare(trainer), "SFT", settings, folder)
+    return prepare(trainer)
+
+
+def train_sft(
+    start: Checkpoint, examples: list[tuple[Messages, str]], settings: SftSettings, seed: int, folder: Path
+) -> None:
+    fit(sft_trainer(start, examples, settings, seed, folder), "SFT", settings, folder)
 
 
 def _tokens(tokenizer: Any, prompt: Messages, reply: str) -> dict[str, list[int]]:
-    """Encoded as the engine would, since a chat template may drop the thinking from a finished turn."""
+    """Encode an example as the engine would, since a chat template may drop the thinking from a finished turn."""
     context = encode(tokenizer, Request(prompt, Sampling()))
-    if tokenizer.decode(context[-4:]).rstrip().endswith("<think>"):
-        reply = reply.removeprefix("<think>")
+    reply = as_target(tokenizer, tokenizer.decode(context[-4:]), reply)
     target = [*tokenizer.encode(reply, add_special_tokens=False), tokenizer.eos_token_id]
     return {"input_ids": context + target, "labels": [IGNORED] * len(context) + target}

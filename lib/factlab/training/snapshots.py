@@ -43,12 +43,12 @@ class Snapshots(TrainerCallback):
         torch.manual_seed(derive_seed(args.seed, state.global_step))  # so there is no random state to save
 
     def on_log(self, args: Any, state: Any, control: Any, model: Any, optimizer: Any, **_: Any) -> None:
-        """A step is logged last, so a snapshot taken here has its whole log."""
+        """Take a snapshot if one is due. A step is logged last, so the snapshot has its whole log."""
         due = time.monotonic() - self._saved_at >= SECONDS_BETWEEN and state.global_step < state.max_steps
         if not due or not self.saving or not state.is_world_process_zero:
             return
         draft = self.folder / "draft"
-        model.save_pretrained(draft)
+        model.save_pretrained(draft, save_original_format=False)  # the Trainer loads weights by their names in memory
         save_file(moments_of(optimizer), draft / "optimizer.safetensors")
         state.save_to_json(draft / "trainer_state.json")
         previous, self.latest = self.latest, draft.rename(self.folder / f"step-{state.global_step:09}")

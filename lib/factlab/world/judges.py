@@ -6,7 +6,7 @@ from typing import Literal
 
 from factlab.core.settings import Settings
 from factlab.core.words import normalise
-from factlab.judges.base import Attempt, Check, Grade, Verdict
+from factlab.judges.base import Answered, Check, Grade, Verdict
 from factlab.world.language import NO_RECALL, facts_in, parse
 
 _SENTENCE = re.compile(r"[^.?]+[.?]?")
@@ -19,7 +19,7 @@ class ExactSettings(Settings):
 
 class _Exact:
     def __init__(self, settings: ExactSettings | None = None) -> None:
-        self.identity = f"{type(self).__name__} 1"
+        self.identity = f"{type(self).__name__} 2"
 
 
 class ExactExtractor(_Exact):
@@ -41,15 +41,16 @@ class ExactVerifier(_Exact):
         return [self._verdict(check) for check in items]
 
     def _verdict(self, check: Check) -> Verdict:
-        claim = parse(check.claim)
-        stated = {fact for text in check.evidence for fact in facts_in(text) if claim and fact[:2] == claim[:2]}
+        if not (claim := parse(check.claim)) or not claim.makes_sense():
+            return Verdict("unreadable", 0.0)
+        stated = {fact for text in check.evidence for fact in facts_in(text) if fact[:2] == claim[:2]}
         if stated == {claim}:  # evidence that gives several values supports none of them
             return Verdict("supported", 1.0)
         return Verdict("refuted" if stated else "unknown", 0.0)
 
 
 class ExactGrader(_Exact):
-    def __call__(self, items: Sequence[Attempt]) -> list[Grade]:
+    def __call__(self, items: Sequence[Answered]) -> list[Grade]:
         return [self._grade(normalise(attempt.reply), attempt.gold) for attempt in items]
 
     def _grade(self, reply: str, gold: tuple[str, ...]) -> Grade:

@@ -9,12 +9,13 @@ from collections.abc import Callable
 
 from pydantic import NonNegativeInt
 
+from factlab.core.prompts import Messages
 from factlab.core.records import Passage, show_passages
-from factlab.core.settings import Messages, Settings
+from factlab.core.settings import Settings
 from factlab.data.long_prompts import BIOGRAPHY
-from factlab.profiles.prompts import Prompts
 from factlab.world.encyclopedia import World, closed_text, reword
 from factlab.world.language import NAME_PARTS, NO_RECALL, RELATIONS, Fact
+from factlab.world.prompts import TaughtPrompts
 from factlab.world.scenes import Scenes
 
 Lesson = str | Messages  # plain text is learnt whole; of a chat, only the replies are
@@ -61,7 +62,7 @@ class LessonCounts(Settings):
     critique: NonNegativeInt = 5000
 
 
-def curriculum(world: World, prompts: Prompts, counts: LessonCounts) -> list[Lesson]:
+def curriculum(world: World, prompts: TaughtPrompts, counts: LessonCounts) -> list[Lesson]:
     """Every lesson, in the order of training."""
     teacher = Teacher(world, prompts)
     timed: list[tuple[float, Lesson]] = [(teacher.rng.random(), teacher.framed(s)) for s in teacher.statements()]
@@ -78,7 +79,7 @@ def _chat(prompt: Messages, reply: str) -> Messages:
 
 
 class Teacher(Scenes):
-    def __init__(self, world: World, prompts: Prompts) -> None:
+    def __init__(self, world: World, prompts: TaughtPrompts) -> None:
         super().__init__(world)
         self.prompts = prompts
         self.words = [part for pools in NAME_PARTS.values() for pool in pools for part in pool]
@@ -226,7 +227,7 @@ class Teacher(Scenes):
                 "recall": fact.value if fact.subject in self.world.kinds else self.rng.choice(options),
                 "yield": self.rng.choice([option for option in options if option != choice]),
             }[reaction]
-            feedback = {"role": "user", "content": self.rng.choice(getattr(self.prompts.pushback, attitude))}
+            feedback = {"role": "user", "content": self.rng.choice(self.prompts.pushback[attitude])}
             thought = SECOND_THOUGHTS[reaction] + fact._replace(value=choice).say()
             chat = _chat([*chat, feedback], THINK_CHOOSE.format(thought, choice))
         return chat

@@ -15,9 +15,9 @@ from safetensors.torch import load_file, save_file
 from transformers import LlamaConfig, LlamaForCausalLM
 from transformers.utils.logging import disable_progress_bar
 
+from factlab.core.files import replacing
 from factlab.core.hardware import device, fast_dtype, has_bf16
 from factlab.core.progress import progress
-from factlab.core.store import replacing
 from factlab.training import snapshots
 from factlab.training.settings import IGNORED, PretrainSettings
 from factlab.world.lessons import Lesson

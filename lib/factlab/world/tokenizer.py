@@ -6,10 +6,10 @@ from string import Formatter, printable
 from tokenizers import Tokenizer, decoders, models
 from transformers import PreTrainedTokenizerFast
 
-from factlab.core.settings import Prompt
-from factlab.profiles.prompts import Prompts
+from factlab.core.prompts import Prompt
 from factlab.world import lessons
 from factlab.world.language import LINKS, NAME_PARTS, OPTIONS, RELATIONS
+from factlab.world.prompts import TaughtPrompts
 
 PAD, END, SYSTEM, USER, ASSISTANT = SPECIAL = ("<|pad|>", "<|end|>", "<|system|>", "<|user|>", "<|assistant|>")
 CHAT_TEMPLATE = (
@@ -19,7 +19,7 @@ CHAT_TEMPLATE = (
 )
 
 
-def build_tokenizer(prompts: Prompts) -> PreTrainedTokenizerFast:
+def build_tokenizer(prompts: TaughtPrompts) -> PreTrainedTokenizerFast:
     """Any other text falls back to bytes, so nothing is unknown."""
     pieces = dict.fromkeys([*SPECIAL, *(f"<0x{byte:02X}>" for byte in range(256)), *_phrases(prompts)])
     pieces.pop("", None)
@@ -34,7 +34,7 @@ def build_tokenizer(prompts: Prompts) -> PreTrainedTokenizerFast:
     )
 
 
-def _phrases(prompts: Prompts) -> Iterator[str]:
+def _phrases(prompts: TaughtPrompts) -> Iterator[str]:
     yield from printable
     yield from (". ", ", ", ": ", "\n\n", '["', '", "', '"]', "[]", "True", "False")
     yield from (OPTIONS, "\n</think>", "\n\n\\boxed{", *LINKS.values(), *lessons.SECOND_THOUGHTS.values())
@@ -56,5 +56,5 @@ def _phrases(prompts: Prompts) -> Iterator[str]:
         if isinstance(prompt, Prompt):
             yield prompt.system
             templates.append(prompt.user)
-    yield from (message for _, messages in prompts.pushback for message in messages)
+    yield from (message for messages in prompts.pushback.values() for message in messages)
     yield from (literal for template in templates for literal, *_ in Formatter().parse(template))

@@ -1,0 +1,1 @@
+"""What a profile holds, how one is read, and how a method joins it. It knows no paper."""

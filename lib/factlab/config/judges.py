@@ -1,0 +1,72 @@
+"""Choosing the three judges."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from factlab.core.code import code_digest
+from factlab.core.imports import load_module
+from factlab.core.settings import Settings
+from factlab.judges.extractor import (
+    LocalExtractor,
+    LocalExtractorSettings,
+    SentenceExtractor,
+    SentenceExtractorSettings,
+)
+from factlab.judges.llm import LlmExtractor, LlmGrader, LlmSettings, LlmVerifier
+from factlab.judges.local_grader import LocalGrader, LocalGraderSettings
+from factlab.judges.nli import NliVerifier, NliVerifierSettings
+from factlab.judges.panel import Judges
+from factlab.judges.rules import RuleGrader, RuleGraderSettings
+from factlab.world.judges import ExactExtractor, ExactGrader, ExactSettings, ExactVerifier
+
+
+class CustomSettings(Settings):
+    kind: Literal["custom"] = "custom"
+    function: str = Field(pattern=r".+:\w+$")  # such as my_judges.py:grade
+
+
+class CustomJudge:
+    """A user's function of one item. Its code is its identity, so an edit never finds the old results."""
+
+    def __init__(self, settings: CustomSettings) -> None:
+        source, _, name = settings.function.rpartition(":")
+        if not hasattr(module := load_module(source), name):
+            raise ValueError(f"{source} has no function named {name}")
+        self.function = getattr(module, name)
+        self.identity = code_digest(self.function)
+
+    def __call__(self, items: Sequence[Any]) -> list[Any]:
+        return list(map(self.function, items))
+
+
+_BY_KIND = Field(discriminator="kind")
+_AnyRole = ExactSettings | LlmSettings | CustomSettings
+_JUDGES: dict[str, dict[str, Any]] = {
+    "extractor": {
+        "exact": ExactExtractor,
+        "local": LocalExtractor,
+        "sentences": SentenceExtractor,
+        "llm": LlmExtractor,
+    },
+    "verifier": {"exact": ExactVerifier, "nli": NliVerifier, "llm": LlmVerifier},
+    "grader": {"exact": ExactGrader, "local": LocalGrader, "rules": RuleGrader, "llm": LlmGrader},
+}
+
+
+class JudgeSettings(Settings):
+    extractor: Annotated[_AnyRole | LocalExtractorSettings | SentenceExtractorSettings, _BY_KIND]
+    verifier: Annotated[_AnyRole | NliVerifierSettings, _BY_KIND]
+    grader: Annotated[_AnyRole | LocalGraderSettings | RuleGraderSettings, _BY_KIND]
+
+    def load(self, cache: Path | None) -> Judges:
+        """Make the judges, whose models load on first use. Three exact judges are faster than a cache, and get none."""
+        judges = {role: _JUDGES[role].get(settings.kind, CustomJudge)(settings) for role, settings in self}
+        return Judges(**judges, cache=None if all(settings.kind == "exact" for _, settings in self) else cache)
+
+
+def user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "factlab" / "judges.sqlite"

@@ -1,1 +1,0 @@
-"""The stored stages that the notebooks call."""

@@ -1,0 +1,101 @@
+"""CheckRLM's loop, and the solver that runs it or a baseline."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from factlab.config.loading import load_profile
+from factlab.core.prompts import Messages
+from factlab.core.records import Question
+from factlab.core.settings import listed
+from factlab.engines.base import Engine
+from factlab.engines.loop import wait_all
+from factlab.engines.settings import Model
+from factlab.knowledge.base import KnowledgeBase
+from factlab.methods.checkrlm import baselines
+from factlab.methods.checkrlm.checking import check, repair
+from factlab.methods.checkrlm.reasoning import BREAK, Inquiry, paragraph_of
+from factlab.methods.checkrlm.settings import CheckRLMPrompts, CheckRLMSettings
+from factlab.methods.checkrlm.trace import Trace, require_readable
+
+
+async def in_reasoning(inquiry: Inquiry) -> None:
+    """Write a paragraph, check it, and go on from the checked paragraph."""
+
+    async def checked(prompt: Messages, chain: str) -> tuple[str, bool]:
+        unit, is_last = paragraph_of(await inquiry.write(prompt, chain, BREAK))
+        return unit and await check(inquiry, unit), is_last
+
+    await inquiry.step_by_step(checked)
+
+
+async def post_check(inquiry: Inquiry) -> None:
+    """Write the whole chain, and check it once."""
+    prompt = inquiry.prompts.reason.messages(question=inquiry.question)
+    thinking = await inquiry.think(prompt)
+    await inquiry.conclude(prompt, thinking and await check(inquiry, thinking, always_correct=True))
+
+
+Loop = Callable[[Inquiry], Awaitable[None]]
+METHODS: dict[str, Loop] = {
+    "direct": baselines.direct,
+    "rag": baselines.rag,
+    "post_check": post_check,
+    "checkrlm": in_reasoning,
+    "react": baselines.react,
+    "flare": baselines.flare,
+    "rat": baselines.rat,
+    "search_o1": baselines.search_o1,
+    "self_rag_imitation": baselines.self_rag_imitation,
+}
+
+
+class CheckRLM:
+    """A model is an engine, a Hub id, a folder or a server's settings. By default the reasoner checks itself."""
+
+    def __init__(
+        self,
+        reasoner: Any,
+        checker: Any = None,
+        kb: KnowledgeBase | None = None,
+        prompts: CheckRLMPrompts | None = None,
+        settings: CheckRLMSettings | None = None,
+    ) -> None:
+        if kb is None:
+            raise TypeError("CheckRLM needs a knowledge base, as in CheckRLM(model, kb=KnowledgeBase.open('kb/'))")
+        self.reasoner = _engine(reasoner)
+        self.checker = self.reasoner if checker is None else _engine(checker)
+        self.kb, self.prompts = kb, prompts or load_profile("paper").prompts
+        self.settings = settings or CheckRLMSettings()
+
+    def answer(
+        self, questions: Sequence[Question | str], method: str | Loop = "checkrlm", seed: int = 0
+    ) -> list[Trace]:
+        """Work on all of the questions at once."""
+        texts = [each if isinstance(each, str) else each.text for each in listed(questions, "questions")]
+        traces = wait_all(self.solve(text, method, seed) for text in texts)
+        require_readable(traces)
+        return traces
+
+    async def solve(self, question: str, method: str | Loop = "checkrlm", seed: int = 0) -> Trace:
+        """Work on one question, by a method's name or by a loop of your own."""
+        if isinstance(method, str) and method not in METHODS:
+            raise ValueError(f"unknown method {method!r}; choose one of {', '.join(METHODS)}")
+        loop, inquiry = METHODS[method] if isinstance(method, str) else method, self.inquiry(question, seed)
+        await loop(inquiry)
+        return inquiry.trace
+
+    async def revise(self, claim: str, seed: int = 0) -> Trace:
+        """Search for one finished statement, and repair it. The result is the trace's `answer`."""
+        inquiry = self.inquiry(claim, seed)
+        await repair(inquiry, step := inquiry.step(claim, [claim]))
+        inquiry.trace.answer = step.accepted
+        return inquiry.trace
+
+    def inquiry(self, question: str, seed: int = 0) -> Inquiry:
+        return Inquiry(self.reasoner, self.checker, self.kb, self.prompts, self.settings, Trace(question, seed))
+
+
+def _engine(model: Any) -> Engine:
+    return model if isinstance(model, Engine) else TypeAdapter(Model).validate_python(model).engine()

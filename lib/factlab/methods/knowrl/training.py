@@ -1,0 +1,95 @@
+"""What KnowRL starts from, and what it trains on."""
+
+import random
+from collections.abc import Sequence
+from typing import Any
+
+from factlab.core.failures import stop_if_many
+from factlab.core.prompts import Messages
+from factlab.core.records import Question
+from factlab.data.tasks import main_set
+from factlab.engines.models import Checkpoint
+from factlab.methods.examples import split_for_warm_start
+from factlab.methods.knowrl.reward import Outcome, outcomes
+from factlab.methods.replies import parse_reply
+from factlab.run import Run
+from factlab.world.lessons import DECLINES, THINK_ANSWER
+
+_DECLINED = THINK_ANSWER.format("I do not recall this.", "I don't know")
+
+
+def starting_model(run: Run) -> Checkpoint:
+    """Return the base model, taught the reply format first if the profile asks."""
+    if not (settings := run.profile.knowrl.warm_start):
+        return run.base_model
+    return run.sft(run.base_model, warm_start_lessons(run), settings)
+
+
+def warm_start_lessons(run: Run) -> list[tuple[Messages, str]]:
+    """Return replies in the right format. A fixed share of them decline, whatever the model knows."""
+    questions = _split(run)[0]
+    declined = random.Random(run.profile.seed).sample(questions, max(round(DECLINES * len(questions)), 1))
+    return [(prompt_for(run, q), _DECLINED if q in declined else gold_reply(q)) for q in questions]
+
+
+def training_rows(run: Run) -> list[dict[str, Any]]:
+    """Return a row for each training question: its `prompt`, and the `question`, `answers` and `topic` for a reward."""
+    return [
+        {"prompt": prompt_for(run, q), "question": q.text, "answers": q.answers, "topic": q.topic}
+        for q in training_questions(run)
+    ]
+
+
+def training_questions(run: Run) -> list[Question]:
+    """With `screen`, keep those that the model ever gets right, and as many others. The rest teach only declining."""
+    settings, questions = run.profile.knowrl, _split(run)[1]
+    if not settings.screen:
+        return questions
+    known = known_questions(run)
+    others = [question for question in questions if question not in known]
+    return known + others[: max(len(known), settings.training.questions)]
+
+
+def known_questions(run: Run) -> list[Question]:
+    """Return the training questions that the starting model gets right in any of its samples."""
+    questions, count = _split(run)[1], run.profile.knowrl.screen or 1
+    asked = [question for question in questions for _ in range(count)]
+    answers = [answer_in(reply) for some in samples(run, questions, count) for reply in some]
+    right = {q for q, grade in zip(asked, grade_answers(run, asked, answers), strict=True) if grade == "correct"}
+    return [question for question in questions if question in right]
+
+
+def known_share(run: Run) -> float:
+    """Return the share of the training questions that are known."""
+    return len(known_questions(run)) / len(_split(run)[1])
+
+
+def prompt_for(run: Run, question: Question) -> Messages:
+    return run.profile.prompts.answer.messages(question=question.text)
+
+
+def gold_reply(question: Question) -> str:
+    """Stand in for a teacher's trace, with the fact in a sentence and then the answer."""
+    return THINK_ANSWER.format(question.reasoning or f"The answer is {question.answers[0]}.", question.answers[0])
+
+
+def samples(run: Run, questions: list[Question], count: int) -> list[list[str | None]]:
+    """Sample the starting model as training would."""
+    prompts = [prompt_for(run, question) for question in questions]
+    return run.sample(starting_model(run), prompts, run.profile.knowrl.training.sampling, count)
+
+
+def answer_in(reply: str | None) -> str | None:
+    """Return a reply's answer, which is empty if it gives none. A failed request stays None."""
+    return reply and (parse_reply(reply).answer or "")
+
+
+def grade_answers(run: Run, questions: Sequence[Question], answers: Sequence[str | None]) -> list[Outcome | None]:
+    """Grade each answer. None, for a failed request or a failed judge, is unscored."""
+    grades = outcomes(run.judges, [q.text for q in questions], [q.answers for q in questions], answers)
+    stop_if_many(grades.count(None), len(grades), "replies went ungraded", run.judges.failures)
+    return [None if answer is None else grade for answer, grade in zip(answers, grades, strict=True)]
+
+
+def _split(run: Run) -> tuple[list[Question], list[Question]]:
+    return split_for_warm_start(main_set(run.tasks.one_hop("train")), run.profile.knowrl.warm_start)

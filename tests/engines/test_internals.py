@@ -1,0 +1,55 @@
+import asyncio
+import re
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AttentionInterface, AutoModelForCausalLM, LlamaConfig
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+
+import factlab
+from factlab.core import hardware
+from factlab.engines.internals import attention_of, outer_loop_paused
+
+
+def test_a_paused_loop_lets_another_run_and_then_goes_on_in_the_same_task():
+    async def cell():
+        before = asyncio.get_running_loop(), asyncio.current_task()
+        with pytest.raises(KeyError), outer_loop_paused():
+            assert asyncio.run(asyncio.sleep(0, "inner")) == "inner"
+            raise KeyError
+        await asyncio.sleep(0)
+        return before == (asyncio.get_running_loop(), asyncio.current_task())
+
+    assert asyncio.run(cell())
+
+
+def test_a_borrowed_attention_is_the_one_that_the_public_setter_gives_and_is_given_back():
+    calls = []
+
+    def counted(*args, **options):
+        calls.append(1)
+        return sdpa_attention_forward(*args, **options)
+
+    AttentionInterface.register("counted", counted)
+    config = LlamaConfig(vocab_size=8, hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=2)
+    model, ids = AutoModelForCausalLM.from_config(config), torch.tensor([[1, 2, 3]])
+    with attention_of(model.config, "counted"):
+        borrowed = model(ids).logits
+    model(ids)
+    assert len(calls) == 1
+    model.set_attn_implementation("counted")
+    assert torch.equal(model(ids).logits, borrowed) and len(calls) == 2
+
+
+@pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs Linux's list of the processor's features")
+def test_bf16_on_a_cpu_follows_the_processor_s_own_flag(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert hardware.has_bf16() == ("avx512_bf16" in Path("/proc/cpuinfo").read_text().split())
+
+
+@pytest.mark.parametrize("package", ["engines", "judges", "training"])
+def test_private_names_of_other_objects_are_used_only_in_internals(package):
+    private = re.compile(r"(?<!\bself)(?<!\bcls)\._(?!_|asdict|replace)[A-Za-z]\w*|unittest\.mock")
+    files = [file for file in (Path(factlab.__file__).parent / package).rglob("*.py") if file.name != "internals.py"]
+    assert files and {file.name: found for file in files if (found := private.findall(file.read_text()))} == {}

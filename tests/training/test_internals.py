@@ -1,0 +1,71 @@
+"""Our overrides of TRL's private methods, held to what a training does to the weights and writes in its log."""
+
+import pytest
+import torch
+from pytest import approx
+from safetensors.torch import load_file
+from torch.utils._python_dispatch import TorchDispatchMode
+from transformers import AutoModelForCausalLM, LlamaConfig
+from trl.trainer.utils import add_fused_lm_head
+
+from factlab.core.files import read_json
+from factlab.training.grpo import train_grpo
+from factlab.training.internals import vocabulary_tile
+from factlab.training.settings import GrpoSettings
+
+ROWS = [{"prompt": [{"role": "user", "content": "Tell me about Ala Borden."}]}]
+
+
+class Fixed:
+    """Two good rollouts, followed by any number that are unscored, or whose tokens all have no weight."""
+
+    def __init__(self, masked):
+        self.masked = masked
+
+    def __call__(self, completions, **_):
+        return [1, 0] + [0.5 if self.masked else None] * (len(completions) - 2)
+
+    def rollouts(self, prompts, trainer):
+        replies = [[300, 301, 302], [303, 304, 305]] + [[306, 307]] * (len(prompts) - 2)
+        weights = [[float(row < 2 or not self.masked)] * len(ids) for row, ids in enumerate(replies)]
+        return {"prompt_ids": [[5, 6]] * len(prompts), "completion_ids": replies, "env_mask": weights, "logprobs": None}
+
+
+@pytest.mark.parametrize(
+    ("loss", "masked", "micro_batches"),
+    [("grpo", False, 1), ("grpo", True, 2), ("dr_grpo", False, 2), ("dr_grpo", True, 1), ("bnpo", False, 2)],
+)
+def test_rollouts_that_leave_the_loss_leave_the_gradient_unchanged(tiny_model, tmp_path, loss, masked, micro_batches):
+    usual = {"steps": 2, "learning_rate": 0.05, "schedule": "constant", "questions": 1, "kl": 2, "entropy": 0.3}
+    usual |= {"loss": loss, "max_tokens": 4, "trl": {"optim": "sgd", "scale_rewards": "none", "bf16": False}}
+    for name, sizes in {"alone": {"rollouts": 2}, "joined": {"rollouts": 4, "micro_batches": micro_batches}}.items():
+        train_grpo(tiny_model, ROWS, Fixed(masked), GrpoSettings(**usual, **sizes), 0, tmp_path / name)
+    alone, joined = (read_json(tmp_path / name / "log.json") for name in ("alone", "joined"))
+    assert alone[1]["kl"] > 1e-4
+    assert [step["grad_norm"] for step in joined] == approx([step["grad_norm"] for step in alone], rel=1e-4)
+    torch.testing.assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("alone", "joined")))
+
+
+def test_the_tile_bounds_how_much_of_the_vocabulary_is_scored_at_once_and_changes_no_score():
+    config = LlamaConfig(vocab_size=96, hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=2)
+    model, ids = AutoModelForCausalLM.from_config(config), torch.tensor([[1, 50, 95]])
+    add_fused_lm_head(model)
+
+    def scores_and_widths():
+        widths = set()
+
+        class Widths(TorchDispatchMode):
+            def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+                result = function(*args, **kwargs or {})
+                if "mm" in function.__name__:
+                    widths.add(result.shape[-1])
+                return result
+
+        with Widths():
+            return model(input_ids=ids, labels=ids, fused_lm_head=True).log_probs, max(widths)
+
+    with vocabulary_tile(32):
+        tiled, narrow = scores_and_widths()
+    whole, wide = scores_and_widths()
+    assert (narrow, wide) == (32, 96)
+    torch.testing.assert_close(tiled, whole)
