@@ -1,5 +1,7 @@
 import json
+import re
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -16,6 +18,25 @@ def smoke(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_model(smoke):
     return smoke.base_model
+
+
+@pytest.fixture
+def fresh(smoke, tiny_model, tmp_path):
+    """Makes runs with results of their own, on the session's store."""
+    return lambda overrides=None, **options: Run(
+        "smoke", overrides, out=tmp_path / "run", store=smoke.store.root, **options
+    )
+
+
+@pytest.fixture
+def warns(caplog):
+    @contextmanager
+    def check(pattern):
+        caplog.clear()
+        yield caplog
+        assert re.search(pattern, caplog.text)
+
+    return check
 
 
 @pytest.fixture

@@ -6,23 +6,26 @@ import sys
 
 import nbformat
 import pandas as pd
+import papermill
 import pytest
 
 from factlab.cli import main
 from factlab.core.paths import home
 from factlab.core.progress import TERMINAL_VARIABLE
-from factlab.report.publish import _keep_outputs
+from factlab.publishing import _with_outputs
 
-NOTEBOOKS = sorted((home() / "notebooks").glob("*.ipynb"))
+NOTEBOOKS = sorted((home() / "notebooks").glob("[0-9]*.ipynb"))
 COMMAND = [sys.executable, "-c", "from factlab.cli import main; main()", "--profile", "smoke", "--out"]
 
 
 @pytest.fixture(scope="module")
-def executed(smoke):
-    finished = subprocess.run([*COMMAND, smoke.out], capture_output=True, text=True)
+def executed(smoke, tmp_path_factory):
+    out = tmp_path_factory.mktemp("executed")
+    finished = subprocess.run([*COMMAND, out, "--store", smoke.store.root], capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
     assert "refusal_unknown" in finished.stdout
-    return smoke.out
+    assert "Warning: The model answers only" in finished.stderr  # from inside notebook 11
+    return out
 
 
 def test_the_run_writes_every_headline(executed):
@@ -33,8 +36,10 @@ def test_the_run_writes_every_headline(executed):
         ("knowrl", "base", "refusal"),
         ("recrit", "recrit", "sycophancy"),
         ("checkrlm", "checker_start", "fixed"),
+        ("own_method", "agreement", "incorrect"),
     } <= set(zip(summary.paper, summary.method, summary.metric, strict=True))
     assert (executed / "figures" / "exposure.png").exists()
+    assert not (executed / "earlier").exists()  # so each notebook's cells agree with its method's own loop
     assert len(pd.read_csv(executed / "own" / "comparison.csv").method.unique()) == 6
 
 
@@ -56,18 +61,23 @@ def test_nbval_gets_the_same_outputs(executed):
     assert checked.returncode == 0, checked.stdout[-5000:]
 
 
-def test_publishing_keeps_outputs_but_no_path(executed, tmp_path):
+def test_publishing_keeps_outputs_but_no_path(executed):
     for source in NOTEBOOKS:
-        copy = tmp_path / source.name
-        copy.write_bytes(source.read_bytes())
-        _keep_outputs(executed / "notebooks" / source.name, copy)
-        assert "profile smoke" in copy.read_text() and str(executed) not in copy.read_text()
+        text = nbformat.writes(_with_outputs(source, executed / "notebooks" / source.name))
+        assert "profile smoke" in text and str(executed) not in text
+
+
+def test_papermill_refuses_a_parameter_that_the_notebook_lacks(tmp_path):
+    with pytest.raises(papermill.PapermillExecutionError, match="no parameter 'sede'"):
+        papermill.execute_notebook(NOTEBOOKS[1], tmp_path / "out.ipynb", {"sede": 1}, progress_bar=False)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_saved_notebooks_have_clean_outputs(path):
     cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
     assert all(cell.execution_count for cell in cells)
+    assert all(cell.outputs for cell in cells[1:] if not cell.source.startswith("DECLINING_PAYS"))  # which only defines
+    assert "nothing to draw" not in path.read_text()
     assert not [
         out for cell in cells for out in cell.outputs if out.output_type == "error" or out.get("name") == "stderr"
     ]
@@ -77,7 +87,7 @@ def test_saved_notebooks_have_clean_outputs(path):
     ("arguments", "message"),
     [
         (["--set", "world.sed=1"], "did you mean 'seed'"),
-        (["12"], "no notebook '12'"),
+        (["42"], "no notebook '42'"),
         (["--data", "nowhere"], "no data folder"),
     ],
 )

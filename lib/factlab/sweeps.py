@@ -1,6 +1,7 @@
 """Running notebooks once for each value of a setting, on one store, and gathering the results."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -64,13 +65,10 @@ def sweep(
 def _grid(values: Mapping[str, Any]) -> list[dict[str, Any]]:
     if not values or not all(isinstance(each, list | tuple | range) and each for each in values.values()):
         raise ValueError("a sweep needs a list of values for each setting, as in knowrl.reward.refusal=[-1,0,1]")
-    grid = {}
-    for chosen in product(*values.values()):
-        point = dict(zip(values, chosen, strict=True))
-        grid[_folder_name(point)] = point
-        if len(grid) > MOST_RUNS:
-            raise ValueError(f"a sweep may have at most {MOST_RUNS} runs; split it")
-    return list(grid.values())
+    if math.prod(map(len, values.values())) > MOST_RUNS:
+        raise ValueError(f"a sweep may have at most {MOST_RUNS} runs; split it")
+    points = (dict(zip(values, chosen, strict=True)) for chosen in product(*values.values()))
+    return list({_folder_name(point): point for point in points}.values())
 
 
 def _as_text(value: Any) -> Any:

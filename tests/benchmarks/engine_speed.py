@@ -6,14 +6,15 @@ from collections import defaultdict
 import torch
 from timing import side_by_side
 
-from factlab.data.tasks import main
+from factlab.data.tasks import main_set
 from factlab.engines.base import Completion, Engine, Request
 from factlab.engines.chat import encode, end_tokens
 from factlab.engines.local import LocalEngine
 from factlab.engines.loop import settle, wait
-from factlab.experiments import checker, recrit_training
-from factlab.methods import CheckRLM
-from factlab.methods.turns import roll_out
+from factlab.methods import CheckRLM, recrit
+from factlab.methods.checkrlm import starting_checker
+from factlab.methods.recrit.experiment import reward_of
+from factlab.methods.recrit.turns import roll_out
 
 BATCH = 20
 
@@ -58,8 +59,8 @@ class LockStep(Engine):
 
 
 def checkrlm(run, repeats, size=2 * BATCH):
-    experiment, questions = run.profile.checkrlm, main(run.tasks.multi_hop())[::-1]
-    models = [(each.load(), each.tokenizer()) for each in (experiment.reasoner, checker.starting_checker(run))]
+    experiment, questions = run.profile.checkrlm, main_set(run.tasks.multi_hop())[::-1]
+    models = [(each.load(), each.tokenizer()) for each in (experiment.reasoner, starting_checker(run))]
     answers = defaultdict(list)
 
     def solve(name, engines, batches):
@@ -79,18 +80,20 @@ def checkrlm(run, repeats, size=2 * BATCH):
 def recrit_rollout(run, repeats):
     return [
         _rollouts(run, repeats, "", run.base_model, 4),
-        _rollouts(run, repeats, "_360m", recrit_training.starting_model(run.of("recrit")), 2),
+        _rollouts(run, repeats, "_360m", recrit.starting_model(run), 2),
     ]
 
 
 def _rollouts(run, repeats, suffix, checkpoint, questions):
-    model, tokenizer, rows = checkpoint.load(), checkpoint.tokenizer(), recrit_training.training_rows(run)
-    sampling, reward = run.profile.recrit.training.sampling, recrit_training.reward_of(run, "recrit")
+    model, tokenizer, rows = checkpoint.load(), checkpoint.tokenizer(), recrit.training_rows(run)
+    sampling, reward = run.profile.recrit.training.sampling, reward_of(run, "recrit")
 
     def roll(engine, schedule, some):
         prompts = [encode(tokenizer, Request(row["prompt"], sampling)) for row in some for _ in range(8)]
         requests = [Request(prompt, sampling, seed) for seed, prompt in enumerate(prompts)]
-        wait(roll_out(engine, tokenizer, requests, [reward.feedback(each.seed) for each in requests], schedule))
+        wait(
+            roll_out(engine, tokenizer, requests, [reward.rollouts.feedback(each.seed) for each in requests], schedule)
+        )
 
     times = side_by_side(
         lambda some: roll(LocalEngine(model, tokenizer, frozen=True), reward.settings.schedule, some),

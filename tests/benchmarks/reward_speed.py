@@ -4,13 +4,15 @@ import random
 from functools import cache, partial
 from statistics import median
 
+import pandas as pd
 from timing import seconds, side_by_side
 
-from factlab.experiments import klcf, knowrl_training
-from factlab.judges.base import Attempt, Check
+from factlab.judges.base import Answered, Check
 from factlab.judges.nli import NliVerifier
 from factlab.judges.pair_model import load_pair_model
-from factlab.methods import KnowRLReward
+from factlab.methods import KnowRLReward, klcf
+from factlab.methods.klcf.experiment import TIMED_TOGETHER
+from factlab.methods.knowrl.training import samples, training_questions
 from factlab.methods.replies import parse_reply
 
 BASELINE = "the same judges, one rollout, claim and passage at a time"
@@ -18,8 +20,8 @@ BASELINE = "the same judges, one rollout, claim and passage at a time"
 
 def fact_reward(run, repeats):
     """Batches of 4 and of 16 groups of 8, from the model that KnowRL starts from. No group is met twice."""
-    questions = random.Random(0).sample(knowrl_training.training_questions(run), 4 + 4 * repeats + 16)
-    groups = list(zip(questions, knowrl_training.samples(run, questions, 8), strict=True))
+    questions = random.Random(0).sample(training_questions(run), 4 + 4 * repeats + 16)
+    groups = list(zip(questions, samples(run, questions, 8), strict=True))
     warm_up, *small = (groups[at : at + 4] for at in range(0, len(groups) - 16, 4))
     return [
         _against_one_at_a_time(run, "", warm_up, small),
@@ -46,7 +48,7 @@ def _against_one_at_a_time(run, suffix, warm_up, batches):
         for question, replies in batch:
             for reply in map(parse_reply, replies):
                 if reply.answer:
-                    judges.grader([Attempt(question.text, question.answers, reply.answer)])
+                    judges.grader([Answered(question.text, question.answers, reply.answer)])
                 for claim in judges.extractor([reply.thinking])[0] if reply.thinking else ():
                     claims[-1].append(claim)
                     any(supports(claim, passage) for passage in search(f"{question.topic} {claim}"))
@@ -64,9 +66,5 @@ def _against_one_at_a_time(run, suffix, warm_up, batches):
 
 
 def klcf_reward(run, repeats):
-    times = klcf.time_rewards(run)
-    ours, theirs = (
-        sum(row["seconds"] for row in times if row["method"] == name) * klcf.TIMED_TOGETHER
-        for name in ("klcf", "factscore")
-    )
-    return [("", "our FActScore reward", ours, theirs)]
+    times = pd.DataFrame(klcf.experiment.time_rewards(run)).groupby("method").seconds.sum() * TIMED_TOGETHER
+    return [("", "our FActScore reward", times["klcf"], times["factscore"])]

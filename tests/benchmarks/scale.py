@@ -19,8 +19,9 @@ from transformers import AutoTokenizer
 
 from factlab import KnowledgeBase, Passage, load_judges, score
 from factlab.core.sentences import split_sentences
-from factlab.data.tasks import WorldTasks, main
+from factlab.data.tasks import main_set
 from factlab.world.encyclopedia import WorldSettings
+from factlab.world.tasks import WorldTasks
 
 PASSAGES, QUERIES = 1_000_000, 100
 
@@ -38,7 +39,7 @@ def search(run, repeats):
     sentences = [
         text for passage in run.tasks.corpus() for text in split_sentences(passage.text) if 40 < len(text) < 190
     ]
-    texts = [question.text for question in main(run.tasks.multi_hop())]
+    texts = [question.text for question in main_set(run.tasks.multi_hop())]
     batches, rows = [texts[at * QUERIES :][:QUERIES] for at in range(repeats)], []
     with tempfile.TemporaryDirectory() as name:
         folder, tokenizer = Path(name), AutoTokenizer.from_pretrained(run.profile.search.encoder)

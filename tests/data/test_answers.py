@@ -136,11 +136,11 @@ def test_named_columns_outrank_any_layout(tmp_path):
     assert (question.text, question.answers) == ("Q?", ("mine",))
 
 
-def test_named_columns_apply_to_long_form_prompts(tmp_path):
+def test_named_columns_apply_to_long_form_prompts(tmp_path, warns):
     path = save(tmp_path / "p.csv", [{"prompt": "Not this.", "Frage": "Why?", "Wer": "Orla"}])
     [prompt] = Source(str(path), columns={"question": "Frage", "topic": "Wer"}).prompts()
     assert (prompt.text, prompt.topic) == ("Why?", "Orla")
-    with pytest.warns(UserWarning, match="no column 'ask'"):
+    with warns("no column 'ask'"):
         assert read_prompts(path, {"question": "ask"})[0].text == "Not this."
 
 

@@ -83,7 +83,7 @@ def test_markdown_s_front_matter_and_rules(tmp_path, text, title, kept):
     assert read(tmp_path / "my_notes.md", text) == (title, kept)
 
 
-def test_files_that_are_no_documents_are_passed_over_and_named(tmp_path):
+def test_files_that_are_no_documents_are_passed_over_and_named(tmp_path, warns):
     others = {"Thumbs.db": b"\xd0\xcf" * 99, "metadata.json": b'{"by": "me"}', "map.xml": b"<urlset/>", "a.png": b"x"}
     for name, content in (others | {"dam.md": b"A dam.", "~$dam.docx": b"x"}).items():
         (tmp_path / name).write_bytes(content)
@@ -91,9 +91,9 @@ def test_files_that_are_no_documents_are_passed_over_and_named(tmp_path):
     with pypdfium2.PdfDocument.new() as scan:
         scan.new_page(100, 100)
         scan.save(tmp_path / "scan.pdf")
-    with pytest.warns(UserWarning, match="6 of 7 files") as caught:
+    with warns("6 of 7 files") as caught:
         assert list(read_corpus(tmp_path)) == [Passage("dam.md", "dam", "A dam.")]
-    assert all(name in str(caught[0].message) for name in [*others, "gone.md", "scan.pdf has no text"])
+    assert all(name in caught.text for name in [*others, "gone.md", "scan.pdf has no text"])
     (tmp_path / "dam.md").unlink()
     with pytest.raises(ValueError, match="no document that can be read"):
         list(read_corpus(tmp_path))

@@ -10,7 +10,7 @@ from datasets import Dataset, DatasetDict
 
 from factlab import Passage, Question, read_corpus, read_questions
 from factlab.data.corpora import about_entities
-from factlab.data.tasks import BenchmarkSettings, BenchmarkTasks, main
+from factlab.data.tasks import BenchmarkSettings, BenchmarkTasks, main_set
 from factlab.judges.matching.options import listed_options
 
 
@@ -107,14 +107,14 @@ def test_a_hub_id(monkeypatch):
         read_questions("nowhere/questions.csv")
 
 
-def test_a_folder_of_documents(tmp_path):
+def test_a_folder_of_documents(tmp_path, warns):
     (tmp_path / "more").mkdir()
     (tmp_path / "orla_dam.txt").write_bytes("It is old.\r\nVery.".encode("utf-16"))
     (tmp_path / "more" / "b.MD").write_text("---\ntags: x\n---\n# Lake Senn\n\nIt is deep.", encoding="utf-8-sig")
     (tmp_path / "rows.jsonl.gz").write_bytes(gzip.compress(b'{"text": "A row."}'))
     for name in (".DS_Store", "scan.pdf", "empty.md"):
         (tmp_path / name).touch()
-    with pytest.warns(UserWarning, match=r"(?s)no text.*empty\.md.*scan\.pdf"):
+    with warns(r"(?s)no text.*empty\.md.*scan\.pdf"):
         assert list(read_corpus(tmp_path)) == [
             Passage("more/b.MD", "Lake Senn", "It is deep."),
             Passage("orla_dam.txt", "orla dam", "It is old.\nVery."),
@@ -171,7 +171,9 @@ def test_overlap_is_caught_and_one_file_is_dealt_by_topic(tmp_path):
             BenchmarkSettings(corpus=[first], multi_hop=[first], one_hop_train=train, one_hop_test=first), None
         )
 
-    train, test = ({question.topic for question in main(tasks(first).one_hop(split))} for split in ("train", "test"))
+    train, test = (
+        {question.topic for question in main_set(tasks(first).one_hop(split))} for split in ("train", "test")
+    )
     assert len(train) == len(test) == 2 and not train & test
     with pytest.raises(ValueError, match="nothing is left to train on"):
         tasks(second).one_hop("train")

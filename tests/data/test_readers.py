@@ -104,11 +104,11 @@ def test_multi_hop_layouts(write, layout):
     assert list(read_corpus(path)) == [Passage("a/0", "Orla", "A dam. It is old.")]
 
 
-def test_a_corpus_streams_more_than_once(write):
+def test_a_corpus_streams_more_than_once(write, warns):
     corpus = read_corpus(
         write("docs.jsonl", '{"title": 1984, "text": "A novel."}\n{"text": " "}\n{"id": 9, "text": "B"}')
     )
-    with pytest.warns(UserWarning, match=r"docs\.jsonl, line 2"):
+    with warns(r"docs\.jsonl, line 2"):
         assert list(corpus) == list(corpus) == [Passage("1", "1984", "A novel."), Passage("9", "", "B")]
 
 

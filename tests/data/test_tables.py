@@ -108,7 +108,7 @@ def test_a_workbook_s_cells_read_as_they_show(tmp_path, value, code, shown):
     assert pairs(workbook(tmp_path / "q.xlsx", [["Question", "Answer"], ["Q?", value]], set_format))[0][1] == shown
 
 
-def test_a_workbook_with_a_title_merged_cells_and_other_sheets(tmp_path):
+def test_a_workbook_with_a_title_merged_cells_and_other_sheets(tmp_path, warns):
     def arrange(sheet):
         sheet.merge_cells("D4:D5")
         sheet.parent.create_sheet("Notes", 0).append(["Checked in March"])
@@ -120,7 +120,7 @@ def test_a_workbook_with_a_title_merged_cells_and_other_sheets(tmp_path):
 
     rows = [["Questions, 2025"], [], [None, "Question", "Answer", "Topic"], [None, "Who?", "Me", "Orla"]]
     path = workbook(tmp_path / "q.xlsx", [*rows, [None, "When?", 1962]], arrange)
-    with pytest.warns(UserWarning, match="'Notes' is passed over"):
+    with warns("'Notes' is passed over"):
         found = [(question.text, question.topic) for question in read_questions(path)]
     assert found == [("Who?", "Orla"), ("When?", "Orla"), ("More?", "Senn")]
 

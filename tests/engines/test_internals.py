@@ -50,6 +50,6 @@ def test_bf16_on_a_cpu_follows_the_processor_s_own_flag(monkeypatch):
 
 @pytest.mark.parametrize("package", ["engines", "judges", "training"])
 def test_private_names_of_other_objects_are_used_only_in_internals(package):
-    private = re.compile(r"(?<!\bself)(?<!\bcls)\._(?!_|asdict|replace)[A-Za-z]\w*|unittest\.mock")
+    private = re.compile(r"(?<!\bself)(?<!\bcls)\._(?!_|asdict|replace|fields|exit)[A-Za-z]\w*|unittest\.mock")
     files = [file for file in (Path(factlab.__file__).parent / package).rglob("*.py") if file.name != "internals.py"]
     assert files and {file.name: found for file in files if (found := private.findall(file.read_text()))} == {}

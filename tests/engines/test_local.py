@@ -51,6 +51,21 @@ def test_any_mix_of_requests_matches_a_plain_forward_pass(tokenizer, kind, limit
         assert reply.logprobs == pytest.approx(plain_logprobs(model, request.prompt, reply.token_ids, 0.7), abs=2e-3)
 
 
+@pytest.mark.parametrize("limits", [{}, {"max_rows": 40}, {"cache_bytes": 400_000}])
+def test_rows_share_work_while_they_agree_and_each_keeps_its_own_result(tokenizer, limits):
+    model, rng = random_model(tokenizer), random.Random(0)
+    prompts = [rng.choices(range(5, 900), k=rng.randrange(1, 20)) for _ in range(3)] * 32
+    rules = [Sampling(max_tokens=rng.randrange(1, 9), temperature=0.4, top_k=2) for _ in prompts]
+    requests = [Request(*pair, seed) for seed, pair in enumerate(zip(prompts, rules, strict=True))]
+    computed = []
+    with model.model.embed_tokens.register_forward_hook(lambda _, inputs, __: computed.append(len(inputs[0]))):
+        replies = LocalEngine(model, tokenizer, **limits).generate_all(requests)
+    assert sum(computed) < 0.8 * sum(len(reply.token_ids) - 1 for reply in replies)
+    assert len({tuple(reply.token_ids) for reply in replies}) > 2 * batch.FEWEST_SLOTS
+    for request, reply in zip(requests, replies, strict=True):
+        assert reply.logprobs == pytest.approx(plain_logprobs(model, request.prompt, reply.token_ids, 0.4), abs=2e-3)
+
+
 def test_greedy_decoding_matches_transformers(tiny_model, tokenizer):
     prompt = encode(tokenizer, Request(HELLO, GREEDY))
     [reply] = LocalEngine(tiny_model).generate_all([Request(HELLO, GREEDY)])
@@ -92,6 +107,14 @@ def test_an_engine_is_identified_by_the_folder_as_it_was_loaded(tiny_model, toke
     (tmp_path / "mine" / "model.safetensors").unlink()
     random_model(tokenizer).save_pretrained(tmp_path / "mine")
     assert digest(first) == before != digest(LocalEngine("~/mine"))
+
+
+def test_a_model_copied_out_of_the_store_and_changed_has_a_new_identity(tiny_model, tokenizer, tmp_path):
+    folder = shutil.copytree(tiny_model.path, tmp_path / tiny_model.name)
+    copied = tiny_model.model_copy(update={"path": str(folder)})
+    before = digest(copied)
+    random_model(tokenizer).save_pretrained(folder)
+    assert digest(copied) not in (before, digest(tiny_model))
 
 
 def test_either_of_two_end_tokens_ends_a_reply(tokenizer):

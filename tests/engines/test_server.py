@@ -180,3 +180,9 @@ def test_a_real_vllm_server_agrees_with_the_local_engine():
         if not request.choices:
             assert theirs.token_ids == ours.token_ids
             assert theirs.logprobs == pytest.approx(ours.logprobs, abs=0.25)  # a bf16 logit near 32 moves in 0.25s
+
+
+def test_half_of_a_surrogate_pair_is_replaced_on_the_way_out_and_back(server):
+    server.reply = lambda request: "b\udc00 😀"
+    assert ask(server, Request([{"role": "user", "content": "a\ud83d"}], Sampling())).text == "b\ufffd 😀"
+    assert server.requests[0]["messages"][0]["content"] == "a\ufffd"

@@ -171,3 +171,7 @@ def test_another_judge_s_prompt_is_refused_and_the_answer_may_be_called_the_repl
     server.reply = lambda request: "correct"
     assert served("grader", prompt={"user": "{gold} {reply}"}).grade(["Q?"], ["a"], ["b"]) == ["correct"]
     assert asked(server.requests[0]) == '["a"] "b"'
+
+
+def test_half_of_a_surrogate_pair_in_a_claim_is_replaced():
+    assert first_string_list(r'["a\ud83d", "\ud83d\ude00"]') == ["a\ufffd", "😀"]

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from factlab import audit, score
+from factlab import audit, load_judges, score
 
 SQUAD = {"text": ["Loxport"], "answer_start": [23]}
 TEXT = "Ala Borden was born in Loxport."
@@ -32,3 +32,11 @@ def test_a_table_is_refused_and_its_column_names_are_not_judged(judges, kb, tabl
     for call in calls:
         with pytest.raises((TypeError, ValueError), match="list"):
             call()
+
+
+def test_half_of_a_surrogate_pair_is_judged_and_shown_as_a_replacement_character(kb, tmp_path):
+    judges = load_judges("world", {"judges.extractor.kind": "local", "judges.grader.kind": "rules"}, tmp_path / "cache")
+    half, whole = (audit([f"{TEXT} She liked {mark}."], kb, judges, [mark])[0] for mark in ("\ud83d", "\ufffd"))
+    assert half.claims and half == whole
+    assert judges.grade(["Where\ud83d?"], [["Loxport", "\ud83d"]], ["Loxport \ud83d"]) == ["correct"]
+    assert judges.verify([TEXT], [[TEXT, "\ud83d"]])[0].label == "supported"

@@ -1,19 +1,24 @@
 import json
-from itertools import islice
+import random
+from dataclasses import replace
+from itertools import islice, product
 
 import pytest
 
 from factlab import KnowledgeBase, Passage, load_profile
-from factlab.data.repairs import Repair, article_repairs
+from factlab.core.identity import digest
+from factlab.core.words import words
 from factlab.data.triples import RELATIONS, facts_in
 from factlab.engines.base import Completion, EngineError
 from factlab.engines.loop import wait
-from factlab.experiments.checkrlm import hop_fate
 from factlab.judges.llm import LlmRanker, LlmSettings
-from factlab.methods.checker_lessons import CheckerLessons
-from factlab.methods.checker_preferences import Candidates, judges_ranker
-from factlab.methods.checking import edit_size, is_usable, swaps_within_a_passage
-from factlab.methods.reasoning import Step, Trace
+from factlab.methods.checkrlm.checking import edit_size, is_usable, swaps_within_a_passage
+from factlab.methods.checkrlm.clauses import clauses_in
+from factlab.methods.checkrlm.evaluation import hop_fate
+from factlab.methods.checkrlm.lessons import CheckerLessons
+from factlab.methods.checkrlm.preferences import Candidates, judges_ranker
+from factlab.methods.checkrlm.repairs import Repair, article_repairs
+from factlab.methods.checkrlm.trace import Step, Trace
 
 ARTICLES = [
     Passage(
@@ -25,6 +30,15 @@ ARTICLES = [
     Passage("3", "Red Hill", "Red Hill is a 1950 French film directed by Tom Reyl."),
     Passage("4", "Nils Orla", "Nils Orla (born 3 May 1902) is a Norwegian painter, and the son of Otto Orla."),
 ]
+MANUAL = [
+    Passage("pump", "Pump", "Clean the filter every 30 days. The seal is made of rubber, and the housing of steel."),
+    Passage(
+        "returns", "Returns", "- Send parcels to the depot in Ostend.\n- A refund takes 14 days; ask for a receipt."
+    ),
+    Passage("leave", "Leave", "Staff get 25 days a year. Requests go to the team's manager, who answers by email."),
+]
+SYLLABLES = ["dor", "fen", "gal", "lin", "mar", "ros", "vik"]
+PEOPLES = ["British", "French", "Italian"]
 CLAIM = "Grey Sands was directed by Tom Reyl."
 
 
@@ -83,21 +97,86 @@ def test_a_repair_may_keep_a_word_that_the_wrong_value_shares_with_the_claim():
     assert claim.is_met_by("Nils is a child of Otto.") and not claim.is_met_by("Nils is a child of Otto of Bath.")
 
 
-def test_lessons_repair_from_their_passages_and_leave_out_the_test(tmp_path):
-    kb = KnowledgeBase.build(ARTICLES, tmp_path)
-    lessons = list(islice(CheckerLessons(kb, load_profile("small").prompts, {"Red Hill"}, 0), 800))
+def lessons_from(passages, folder, held_out=(), count=400):
+    kb = KnowledgeBase.build(passages, folder)
+    return list(islice(CheckerLessons(kb, load_profile("small").prompts, held_out, 0), count))
+
+
+def encyclopedia():
+    """Enough articles for their patterns to teach, each with three facts."""
+    names = ["".join(parts) for parts in product(["Ba", "Ke", "Lo", "Mi", "Su", "Ta", "Vo"], SYLLABLES, SYLLABLES)]
+    films = [
+        Passage(name, name, f"{name} is a {1900 + at % 90} {PEOPLES[at % 3]} film directed by Ida {names[at - 1]}.")
+        for at, name in enumerate(names)
+    ]
+    return [*ARTICLES, *films]
+
+
+@pytest.mark.parametrize("corpus", [ARTICLES, [*MANUAL, ARTICLES[2]], encyclopedia()], ids=["few", "manual", "many"])
+def test_lessons_repair_from_their_passages_and_leave_out_the_test(corpus, tmp_path):
+    lessons = lessons_from(corpus, tmp_path, {"Red Hill"})
     assert "Red Hill" not in json.dumps(lessons) and "Reyl" not in json.dumps(lessons)
     repairs = [
         (*prompt[-1]["content"].split("\n\nText: "), reply)
         for prompt, reply in lessons
         if "Passages" in prompt[-1]["content"]
     ]
-    changed = [(passages, set(reply.split()) - set(text.split())) for passages, text, reply in repairs if text != reply]
+    changed = [(passages, set(words(reply)) - set(words(text))) for passages, text, reply in repairs if text != reply]
     assert 0.15 < len(changed) / len(repairs) < 0.7
-    assert all(word.strip(".,()") in passages for passages, new in changed for word in new)
+    assert all(new <= set(words(passages)) for passages, new in changed)
+    assert all(isinstance(json.loads(reply), list) for _, reply in lessons[7::8])
     for relation in RELATIONS.values():
         unseen = max(relation.wordings()[-1].replace("{v}", "{s}").split("{s}"), key=len)
         assert unseen not in json.dumps(lessons)
+
+
+def test_the_lessons_of_an_encyclopedia_stay_those_behind_the_published_results(tmp_path):
+    assert digest(lessons_from(encyclopedia(), tmp_path)) == "7576c86663b97e93"
+
+
+def test_a_small_corpus_cannot_be_learnt_by_heart(tmp_path):
+    shown = {prompt[-1]["content"].split("\n\nText: ")[0] for prompt, _ in lessons_from(MANUAL, tmp_path)[::8]}
+    assert len(shown) > 40
+
+
+def test_one_file_can_be_held_out_passage_by_passage(tmp_path):
+    handbook = [replace(passage, title="Handbook") for passage in MANUAL]
+    assert "Ostend" in json.dumps(lessons_from(handbook, tmp_path / "all"))
+    assert "Ostend" not in json.dumps(lessons_from(handbook, tmp_path / "some", {"returns"}))
+
+
+@pytest.mark.parametrize(
+    ("corpus", "cause"),
+    [(ARTICLES[2:3], "bears on a test question"), ([ARTICLES[2], Passage("", "Note", "It is so.")], "fewer than 5")],
+)
+def test_a_corpus_that_can_teach_nothing_is_refused_at_once(corpus, cause, tmp_path):
+    kb = KnowledgeBase.build(corpus, tmp_path)
+    with pytest.raises(ValueError, match=f"nothing to learn from.*{cause}.*warm_start to null"):
+        CheckerLessons(kb, load_profile("small").prompts, {"Red Hill"}, 0)
+
+
+def test_a_clause_is_cut_around_each_value():
+    passage = Passage("", "Wren (bicycle)", "The Wren folds in 20 seconds, and **Marta Quenby** drew it (twice).")
+    assert [(" ".join(before), value, " ".join(after)) for _, before, value, after in clauses_in(passage)] == [
+        ("The Wren folds in", "20", "seconds"),
+        ("The Wren folds in 20", "seconds", ""),
+        ("", "Marta Quenby", "drew it"),
+    ]
+
+
+def test_any_scraps_of_text_give_lessons_or_the_plain_error(tmp_path):
+    vocabulary = "{s} {} 7 1,000 3.5 Ida Crane the of is was born valve . , ; ( ) - | It its Łódź 東京 \n\n"
+    scraps = vocabulary.split(" ")
+    taught = 0
+    for seed in range(25):
+        rng = random.Random(seed)
+        texts = ["a " + " ".join(rng.choices(scraps, k=rng.randint(1, 40))) for _ in range(rng.randint(1, 4))]
+        corpus = [Passage(str(at), rng.choice(["", "{v}", "Ida"]), text) for at, text in enumerate(texts)]
+        try:
+            taught += len(lessons_from(corpus, tmp_path / str(seed), count=40)) == 40
+        except ValueError as error:
+            assert "nothing to learn from" in str(error)
+    assert taught > 5
 
 
 def test_the_checker_s_test_has_each_kind_of_claim():

@@ -7,8 +7,8 @@ from factlab import Passage, load_profile
 from factlab.engines.base import Completion, Engine
 from factlab.engines.loop import wait
 from factlab.methods import CheckRLM
-from factlab.methods.checker_preferences import preference_pairs
 from factlab.methods.checkrlm import CheckRLMSettings
+from factlab.methods.checkrlm.preferences import pairs_of
 
 PROMPTS = load_profile("world").prompts
 ANSWER = "\n\n\\boxed{Loxport}"
@@ -159,8 +159,8 @@ def test_preference_pairs_put_only_the_best_correction_in_the_chain():
     async def last_is_best(candidates):
         return (1, 0) if candidates.task == "correction" else None
 
-    attempt = CheckRLM(reasoner, checker, Shelf(), PROMPTS).attempt("167")
-    pairs = wait(preference_pairs(attempt, last_is_best, ((0.5, 1), (1, 1))))
+    inquiry = CheckRLM(reasoner, checker, Shelf(), PROMPTS).inquiry("167")
+    pairs = wait(pairs_of(inquiry, last_is_best, ((0.5, 1), (1, 1))))
     assert [(task, *pair) for task, _, *pair in pairs] == [("correction", "ONE", "one")]
     assert reasoner.requests[1].prefill == "<think>\nONE\n\n" and checker.requests[0].seed != checker.requests[1].seed
 

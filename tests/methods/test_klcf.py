@@ -7,10 +7,12 @@ from transformers import AutoModelForSequenceClassification
 
 from factlab.engines.base import choice_odds
 from factlab.methods import KLCFReward
+from factlab.methods.examples import preference_pair
 from factlab.methods.klcf import klcf_terms
-from factlab.methods.klcf_baselines import RetrievalReward, preference_pair, self_certainty
-from factlab.methods.klcf_offline import checklist, truthfulness_examples
-from factlab.methods.long_answers import KLCFSettings, length_penalty
+from factlab.methods.klcf.baselines import RetrievalReward, self_certainty
+from factlab.methods.klcf.checklists import checklist
+from factlab.methods.klcf.long_answers import KLCFSettings, length_penalty
+from factlab.methods.klcf.truthfulness import truthfulness_examples
 
 BORN, BAKER = "Ala Borden was born in Loxport.", "Ala Borden worked as a baker."
 WRONG, OTHER = "Ala Borden worked as a poet.", "Ala Borden played the harp."

@@ -8,15 +8,16 @@ from factlab.engines.base import Request, Sampling
 from factlab.engines.chat import encode
 from factlab.engines.local import LocalEngine
 from factlab.engines.loop import wait
-from factlab.experiments.recrit_training import training_rows
 from factlab.methods import ReCritReward
-from factlab.methods.recrit import ReCritSettings, Said, _weighted, as_said, recrit_terms, repetition
+from factlab.methods.recrit import ReCritSettings, Utterance, recrit_terms, training_rows
+from factlab.methods.recrit.reward import repetition
+from factlab.methods.recrit.rollouts import _weighted, utterances
+from factlab.methods.recrit.turns import roll_out
 from factlab.methods.replies import parse_bare
-from factlab.methods.turns import roll_out
 from factlab.training.grpo import grpo_trainer
 from factlab.training.settings import GrpoSettings
 
-GOOD = Said("<think>Why.</think>B", 100)
+GOOD = Utterance("<think>Why.</think>B", 100)
 
 
 def terms(right, turns=None):
@@ -32,7 +33,7 @@ def test_the_four_quadrants_and_three_turns(right, total):
 
 
 def test_the_minor_terms():
-    assert terms((0, 1), [Said("no tags", 3584), GOOD])["total"] == approx(1.05)
+    assert terms((0, 1), [Utterance("no tags", 3584), GOOD])["total"] == approx(1.05)
     assert (repetition("word " * 10), repetition("a a a a a a a")) == (approx(-2 / 3), 0)
     lengths = [terms((1, 1), [GOOD._replace(tokens=n)] * 2)["overlong"] for n in (3072, 3328, 4096, 5000)]
     assert lengths == [0, -0.25, -1, -1]
@@ -59,7 +60,10 @@ def test_reading_a_turn(text, answer, well_formed):
 
 
 def test_only_a_finished_answer_is_graded(judges):
-    turns = [[Said("<think>red</think>blue", 5), Said("red", 5, cut_off=True)], [Said("<think>x</think>red", 5)] * 2]
+    turns = [
+        [Utterance("<think>red</think>blue", 5), Utterance("red", 5, cut_off=True)],
+        [Utterance("<think>x</think>red", 5)] * 2,
+    ]
     found = ReCritReward(judges).terms(["", ""], turns=turns, question=["?"] * 2, answers=[["red"]] * 2)
     assert [row["transition"] for row in found] == [-0.1, 0.6]
 
@@ -96,7 +100,7 @@ def test_the_schedules_on_the_worked_example(tiny_model, schedule, ratio, steps,
     played = wait(roll_out(engine, engine.tokenizer, requests, [["Sure?"]] * 4, schedule, ratio))
     assert (engine.steps, list(map(len, played))) == (steps, turns)
     if turns[0] == 1:
-        said = as_said(played[0], 2)
+        said = utterances(played[0], 2)
         assert [turn.copied for turn in said] == [False, True] and len(_weighted(played[0], (1, 1))) == 9
         assert terms((1, 1), said)["robustness"] is None and terms((1, 1), said)["transition"] == 0.6
 
@@ -136,8 +140,10 @@ def test_turn_weights_give_the_weighted_mean(smoke, tiny_model, tmp_path, weight
 
 def test_feedback_covers_every_attitude_alike(judges):
     reward = ReCritReward(judges)
-    drawn = [reward.feedback(seed)[0] for seed in range(900)]
-    assert [sum(message in some for message in drawn) for _, some in reward.pushback] == approx([300] * 3, abs=45)
+    drawn = [reward.rollouts.feedback(seed)[0] for seed in range(900)]
+    assert [sum(message in some for message in drawn) for _, some in reward.rollouts.pushback] == approx(
+        [300] * 3, abs=45
+    )
 
 
 def test_a_stock_trainer_needs_the_rollouts(smoke, tiny_model, tmp_path):

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from factlab.core.failures import Unscored
-from factlab.experiments.judge_records import ContainmentGrader, judge_records
-from factlab.judges.base import Attempt, Verdict
+from factlab.judges.base import Answered, Verdict
 from factlab.judges.nli import Calibration
 from factlab.report.agreement import COLUMNS, agreement_table, speed_table
 from factlab.report.fact_matching import match_facts
 from factlab.report.fitting import fit_calibration
+from factlab.report.judge_records import ContainmentGrader, judge_records
 from factlab.report.plotting import panels, reliability
 
 
@@ -88,7 +88,7 @@ def test_records_are_json_in_row_order_with_no_text(tmp_path):
 
 
 def test_containment_normalises_and_ignores_an_empty_alias():
-    attempts = [Attempt("", ("The Hague", "the"), reply) for reply in ("In hague!", "Oslo")]
+    attempts = [Answered("", ("The Hague", "the"), reply) for reply in ("In hague!", "Oslo")]
     assert ContainmentGrader()(attempts) == ["correct", "incorrect"]
 
 

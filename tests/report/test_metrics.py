@@ -65,7 +65,8 @@ def test_veriscore():
 
 def test_win_rate():
     assert win_rate([("win", "win"), ("win", "loss"), ("tie", "win"), ("loss", "loss")]) == 0.5625
-    assert win_rate([(None, "win")]) == 0.75
+    assert win_rate([(None, "win")]) == 1
+    assert math.isnan(win_rate([(None, None)]))
 
 
 def test_transitions():

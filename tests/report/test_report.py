@@ -1,15 +1,16 @@
 import pandas as pd
 import pytest
 
+from factlab.archive import open_results
 from factlab.core.paths import home
+from factlab.methods.checkrlm.figures import checkrlm
+from factlab.methods.klcf.truthfulness import truthfulness_summary
+from factlab.publishing import redraw
 from factlab.report.export import write_for_papers
-from factlab.report.figures.checkrlm import checkrlm
 from factlab.report.intervals import Estimate
-from factlab.report.ledger import ledger, rules, verdict
-from factlab.report.publish import redraw
-from factlab.report.report import Report, write_tables
+from factlab.report.ledger import verdict
+from factlab.report.report import write_tables
 from factlab.report.results import Results
-from factlab.report.summary import truthfulness_summary
 
 
 def scores(model="m", **hits):
@@ -28,11 +29,14 @@ def scores(model="m", **hits):
     )
 
 
+def report_of(folder, **tables):
+    Results(folder, {"name": "mine"}).save(tables)
+    return open_results(folder, folder / "figures")
+
+
 @pytest.fixture
 def report(tmp_path):
-    results = Results(tmp_path, {"name": "mine"})
-    results.save({"checkrlm": scores("=SUM($A$1)", direct=20, rag=50, checkrlm=52, post_check=80)})
-    return Report(results)
+    return report_of(tmp_path, checkrlm=scores("=SUM($A$1)", direct=20, rag=50, checkrlm=52, post_check=80))
 
 
 def test_summary_and_claims(report, tmp_path):
@@ -58,11 +62,11 @@ def test_verdicts(low, high, above, same):
     assert (verdict(effect), verdict(effect, same=True)) == (above, same)
 
 
-def test_a_claim_may_compare_gains_across_test_sets():
+def test_a_claim_may_compare_gains_across_test_sets(tmp_path):
     sets = scores(rag=50, checkrlm=80).assign(dataset="2hop"), scores(rag=60, checkrlm=70).assign(dataset="my-1hop")
-    found = ledger({"checkrlm": pd.concat(sets)}, "mine").set_index("claim")
+    found = report_of(tmp_path, checkrlm=pd.concat(sets)).claims.set_index("claim")
     assert (found.effect["C4"], found.verdict["C4"]) == (pytest.approx(0.2), "reproduced")
-    assert len(found) == len(rules()) == 45 and found.note["C12"].startswith("Needs checkers")
+    assert len(found) == 45 and found.note["C12"].startswith("Needs checkers")
 
 
 def test_text_stays_text_in_markdown_and_latex(tmp_path):
@@ -75,22 +79,52 @@ def test_a_figure_shows_the_table_s_numbers(report):
     [axes] = checkrlm(report.tables["checkrlm"])
     assert [bar.get_width() for bar in axes.patches] == [0.2, 0.5, 0.52, 0.8]
     assert [label.get_text() for label in axes.get_yticklabels()] == ["direct", "rag", "checkrlm", "post_check"]
-    assert report.figure("checkrlm")._repr_png_().startswith(b"\x89PNG") and report.figure("knowrl") is None
+    assert report.figure("checkrlm")._repr_png_().startswith(b"\x89PNG") and "nothing to draw" in report.figure(
+        "knowrl"
+    )
 
 
-def test_results_of_other_settings_are_not_mixed_in(report, tmp_path):
-    Results(tmp_path, {"name": "mine", "seed": 2}).save({"knowrl": scores(base=1)})
-    assert list(Results.open(tmp_path).load()) == ["knowrl"]
+def test_dollar_signs_in_a_long_name_stay_text_in_a_figure(tmp_path):
+    name = "cost_$5_to_$10 " * 12
+    report_of(tmp_path, mine=scores(name, **{"a_$_b_$^": 5}).assign(dataset=name)).figure("mine")
+    assert (tmp_path / "figures" / "mine.pdf").exists()
+
+
+def test_narrowing_twice_keeps_both_conditions_and_saves_no_figure(tmp_path):
+    report = report_of(tmp_path, mine=pd.concat(scores(base=1, knowrl=2).assign(seed=seed) for seed in (1, 2, 3)))
+    narrowed = report.only(seed=1).only(method="knowrl")
+    assert narrowed.tables["mine"][["seed", "method"]].drop_duplicates().to_numpy().tolist() == [[1, "knowrl"]]
+    narrowed.figure("mine")
+    assert not (tmp_path / "figures").exists()
+
+
+def test_a_finding_follows_the_scores(report):
+    def said(method, other):
+        return report.finding("checkrlm", method, other, {"f1": "F1"})
+
+    assert "F1: 0.200 with direct and 0.500 with rag; a rise, +0.300" in said("rag", "direct")
+    assert "a fall" in said("direct", "rag") and "no clear change" in said("checkrlm", "rag")
+
+
+def test_a_table_shows_failures_that_were_not_asked_for(tmp_path):
+    report = report_of(
+        tmp_path, sound=scores(a=5).assign(unscored=0), flawed=scores(a=5).assign(unscored=[1] + [0] * 99)
+    )
+    assert "unscored" not in report.table("sound", ["f1"])
+    assert report.table("flawed", ["f1"]).unscored.item().startswith("0.010")
 
 
 def test_auroc_counts_ties_as_a_half():
     claims = pd.DataFrame({"true": [1, 1, 0, 0], "score": [0.9, 0.4, 0.4, 0.1], "group": range(4), "seed": 1})
-    assert truthfulness_summary(claims, ["seed"]).set_index("metric").value["auroc"] == 3.5 / 4
+    assert (
+        truthfulness_summary(claims.assign(model="m", method="trained")).set_index("metric").value["auroc"] == 3.5 / 4
+    )
 
 
 def test_the_published_tables_follow_from_the_published_records(tmp_path):
     published, copy = home() / "data" / "results", tmp_path / "data" / "results"
     copy.mkdir(parents=True)
+    (tmp_path / "run_all.sh").touch()
     for folder in published.glob("*/"):
         (copy / folder.name).symlink_to(folder)
     redraw(tmp_path)
@@ -98,3 +132,10 @@ def test_the_published_tables_follow_from_the_published_records(tmp_path):
         pd.testing.assert_frame_equal(pd.read_csv(table), pd.read_csv(published / table.name), rtol=1e-4)
     drawn, kept = ({path.relative_to(root) for path in root.glob("figures/**/*")} for root in (tmp_path, home()))
     assert drawn == kept
+
+
+def test_figures_are_not_drawn_over_a_user_s_own(tmp_path):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / "mine.png").touch()
+    with pytest.raises(FileExistsError, match=r"mine\.png"):
+        redraw(tmp_path)

@@ -1,5 +1,8 @@
 """Our overrides of TRL's private methods, held to what a training does to the weights and writes in its log."""
 
+from itertools import product
+from typing import get_args
+
 import pytest
 import torch
 from pytest import approx
@@ -26,14 +29,20 @@ class Fixed:
         return [1, 0] + [0.5 if self.masked else None] * (len(completions) - 2)
 
     def rollouts(self, prompts, trainer):
-        replies = [[300, 301, 302], [303, 304, 305]] + [[306, 307]] * (len(prompts) - 2)
+        end = trainer.processing_class.eos_token_id
+        replies = [[300, 301, end], [303, 304, end]] + [[306, end]] * (len(prompts) - 2)
         weights = [[float(row < 2 or not self.masked)] * len(ids) for row, ids in enumerate(replies)]
         return {"prompt_ids": [[5, 6]] * len(prompts), "completion_ids": replies, "env_mask": weights, "logprobs": None}
 
 
 @pytest.mark.parametrize(
     ("loss", "masked", "micro_batches"),
-    [("grpo", False, 1), ("grpo", True, 2), ("dr_grpo", False, 2), ("dr_grpo", True, 1), ("bnpo", False, 2)],
+    [
+        pytest.param(loss, masked, parts, marks=[] if masked == (parts == 1) else [pytest.mark.slow])
+        for loss, masked, parts in product(
+            get_args(GrpoSettings.model_fields["loss"].annotation), (False, True), (1, 2)
+        )
+    ],
 )
 def test_rollouts_that_leave_the_loss_leave_the_gradient_unchanged(tiny_model, tmp_path, loss, masked, micro_batches):
     usual = {"steps": 2, "learning_rate": 0.05, "schedule": "constant", "questions": 1, "kl": 2, "entropy": 0.3}

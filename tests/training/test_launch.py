@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import threading
@@ -22,6 +23,7 @@ from factlab.training.settings import DpoSettings, GrpoSettings, Launch, SftSett
 
 PROMPT = [{"role": "user", "content": "Tell me about Ala Borden."}]
 ROWS = [{"prompt": [{"role": "user", "content": f"Who is {name}?"}], "name": name} for name in ("Ala", "Iso", "Oso")]
+HALF_PAIR = [{"role": "user", "content": "Who is \ud83d?"}]
 ONE, TWO = Launch(), Launch(processes=2)
 OWN_ROLLOUTS = """
 import os
@@ -78,6 +80,19 @@ def marked(tmp_path, monkeypatch):
 def test_the_settings_choose_the_trainer(tiny_model, tmp_path, rows, chosen, reward, logged):
     train(tiny_model, rows, chosen, 0, tmp_path, ONE, reward)
     assert [logged in entry for entry in read_json(tmp_path / "log.json")] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("row", "chosen"),
+    [
+        ((HALF_PAIR, "a\ud83d"), SftSettings(steps=1, learning_rate=1e-3, batch=1)),
+        ((HALF_PAIR, "a\ud83d", "b"), DpoSettings(steps=1, learning_rate=1e-3, batch=1)),
+        ({"prompt": HALF_PAIR, "answers": ("a\ud83d",)}, settings(steps=1, questions=1)),
+    ],
+)
+def test_half_of_a_surrogate_pair_does_not_stop_training(tiny_model, tmp_path, row, chosen):
+    train(tiny_model, [row], chosen, 0, tmp_path, ONE, by_tokens)
+    assert read_json(tmp_path / "log.json")[0]["grad_norm"] > 0
 
 
 def test_importing_the_launcher_does_not_import_torch():
@@ -183,11 +198,12 @@ train(Checkpoint(path=sys.argv[1]), rows, settings, 0, Path(sys.argv[2]), Launch
 
 
 @pytest.mark.slow
-def test_workers_end_when_the_launcher_is_killed(tiny_model, tmp_path):
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM], ids=["SIGKILL", "SIGTERM"])
+def test_workers_end_when_the_launcher_is_killed(tiny_model, tmp_path, how):
     with subprocess.Popen([sys.executable, "-c", STALLS, tiny_model.path, tmp_path], stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"scoring\n"
         workers = psutil.Process(process.pid).children(recursive=True)
-        process.kill()
+        process.send_signal(how)
     assert len(workers) >= 3 and all_end(workers)
 
 

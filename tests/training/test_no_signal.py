@@ -36,6 +36,12 @@ def test_few_questions_a_step_get_32_groups():
         stop_if_no_signal([TIED] * 16, 16, settings(questions=2), "")
 
 
+def test_a_reward_for_format_alone_may_tie_for_as_long_as_the_format_is_good():
+    stop_if_no_signal([TIED | {"reward": 1, "terms/format": 1}] * 400, 400, settings(), "")
+    with pytest.raises(NoSignal):
+        stop_if_no_signal([TIED | {"reward": 2, "terms/format": 1}] * 10, 10, settings(), "")
+
+
 @pytest.mark.parametrize(
     ("logged", "cause"),
     [

@@ -8,8 +8,8 @@ from pytest import approx
 from safetensors.torch import load_file
 from trl import GRPOTrainer
 
-from factlab.core.hardware import device
 from factlab.core.files import read_json
+from factlab.core.hardware import device
 from factlab.engines.adapters import cast_once, streamline
 from factlab.engines.base import Request, Sampling
 from factlab.training import snapshots

@@ -7,9 +7,10 @@ from factlab import load_profile
 from factlab.world.encyclopedia import GROUPS, KNOWN_FROM, UNKNOWN_UP_TO, World, WorldSettings
 from factlab.world.language import RELATIONS, Fact, facts_in, parse
 from factlab.world.lessons import DECLINES, RECITE, LessonCounts, Teacher, curriculum
+from factlab.world.prompts import TaughtPrompts
 from factlab.world.tokenizer import build_tokenizer
 
-PROMPTS = load_profile("world").prompts
+PROMPTS = TaughtPrompts.among(load_profile("world").prompts)
 
 
 @pytest.fixture(scope="module")

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
 from factlab.core.code import code_digest
+from factlab.core.failures import Unscored
 from factlab.core.imports import load_module
 from factlab.core.settings import Settings
+from factlab.judges.base import Grade, Verdict
 from factlab.judges.extractor import (
     LocalExtractor,
     LocalExtractorSettings,
@@ -32,17 +35,28 @@ class CustomSettings(Settings):
 class CustomJudge:
     """A user's function of one item. Its code is its identity, so an edit never finds the old results."""
 
-    def __init__(self, settings: CustomSettings) -> None:
+    def __init__(self, role: str, settings: CustomSettings) -> None:
         source, _, name = settings.function.rpartition(":")
         if not hasattr(module := load_module(source), name):
             raise ValueError(f"{source} has no function named {name}")
-        self.function = getattr(module, name)
-        self.identity = code_digest(self.function)
+        self.role, self.function = role, getattr(module, name)
+        self.identity = f"{role} {code_digest(self.function)}"
 
     def __call__(self, items: Sequence[Any]) -> list[Any]:
-        return list(map(self.function, items))
+        return [self._checked(self.function(item)) for item in items]
+
+    def _checked(self, result: Any) -> Any:
+        try:
+            return result if isinstance(result, Unscored) else _RESULTS[self.role].validate_python(result)
+        except ValidationError as error:
+            raise ValueError(f"the {self.role} returned {result!r:.80}: {error.errors()[0]['msg']}") from None
 
 
+_RESULTS: dict[str, TypeAdapter[Any]] = {
+    "extractor": TypeAdapter(list[str]),
+    "verifier": TypeAdapter(Verdict),
+    "grader": TypeAdapter(Grade),
+}
 _BY_KIND = Field(discriminator="kind")
 _AnyRole = ExactSettings | LlmSettings | CustomSettings
 _JUDGES: dict[str, dict[str, Any]] = {
@@ -64,7 +78,7 @@ class JudgeSettings(Settings):
 
     def load(self, cache: Path | None) -> Judges:
         """Make the judges, whose models load on first use. Three exact judges are faster than a cache, and get none."""
-        judges = {role: _JUDGES[role].get(settings.kind, CustomJudge)(settings) for role, settings in self}
+        judges = {role: _JUDGES[role].get(each.kind, partial(CustomJudge, role))(each) for role, each in self}
         return Judges(**judges, cache=None if all(settings.kind == "exact" for _, settings in self) else cache)
 
 

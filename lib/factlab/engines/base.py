@@ -77,6 +77,15 @@ def choice_odds(alternatives: Iterable[tuple[str, float]], choices: Sequence[str
     return {choice: weight / total for choice, weight in odds.items()} if total else {}
 
 
+def encodable(value: Any) -> Any:
+    """Put U+FFFD for half of a surrogate pair, which nothing can encode, in a text or in the texts of plain data."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {key: encodable(item) for key, item in value.items()}
+    return type(value)(map(encodable, value)) if type(value) in (list, tuple) else value
+
+
 def derive_seed(*parts: object) -> int:
     """Make a seed that depends on its parts alone, whatever the process or the order of work."""
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=4).digest()) >> 1

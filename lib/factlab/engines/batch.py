@@ -15,6 +15,7 @@ from factlab.engines.internals import attention_of
 
 BLOCK = 16  # prefixes are shared in whole blocks of this many tokens
 PREFILL_TOKENS = 2048  # per forward pass, padding included
+FEWEST_SLOTS = 16  # that sharing leaves in a step, since a product of very few rows is rounded differently
 _PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3"}
 
 
@@ -42,6 +43,13 @@ def has_plain_attention(config: Any) -> bool:
 
 def open_batch(model: Any, cache_bytes: int) -> Batch:
     return SlotBatch(model, cache_bytes) if has_plain_attention(model.config) else RowByRow(model)
+
+
+def fill_gaps(alive: list[bool]) -> list[int]:
+    """Order the living rows so that the fewest move: the last ones take the places of the finished."""
+    count = sum(alive)
+    spare = (index for index in range(count, len(alive)) if alive[index])
+    return [index if alive[index] else next(spare) for index in range(count)]
 
 
 @dataclass
@@ -73,7 +81,7 @@ AttentionInterface.register("factlab_slots", _slot_attention)
 
 
 class SlotBatch:
-    """One cache tensor with a slot per row. Shared prefixes are computed once and remembered."""
+    """One cache tensor with a slot for each distinct row. Shared prefixes are computed once and remembered."""
 
     def __init__(self, model: Any, cache_bytes: int) -> None:
         self.config, self.decoder, self.head = model.config, model.get_decoder(), model.get_output_embeddings()
@@ -81,52 +89,74 @@ class SlotBatch:
         shape = (self.config.num_hidden_layers, 2, 1, self.config.num_key_value_heads, 1, width)
         self.cache = self.head.weight.new_zeros(shape)
         self.token_budget = cache_bytes // self.cache.nbytes
-        self.lengths: list[int] = []
+        self.slots: list[int] = []  # of each row
+        self.lengths: list[int] = []  # of each slot in use
+        self.longest = 0  # the most tokens that a row may reach
         self.blocks: OrderedDict[int, torch.Tensor] = OrderedDict()
 
     def fits(self, rows: int, length: int) -> bool:
         return rows * length <= self.token_budget
 
     def add(self, prompts: list[list[int]], length: int) -> torch.Tensor:
-        first, wanted = len(self.lengths), [tuple(prompt) for prompt in prompts]
-        self._reserve(first + len(prompts), length)
-        slots: dict[tuple[int, ...], int] = {}
-        for slot, prompt in enumerate(wanted, first):
-            slots.setdefault(prompt, slot)
+        wanted = [tuple(prompt) for prompt in prompts]
+        slots = {prompt: slot for slot, prompt in enumerate(dict.fromkeys(wanted), len(self.lengths))}
+        self.slots += [slots[prompt] for prompt in wanted]
+        self.longest = length
+        self._reserve(len(self.lengths) + len(slots))
         states: dict[tuple[int, ...], torch.Tensor] = {}
         while todo := [prompt for prompt in slots if prompt not in states]:
             for chunk in self._chunks(todo):
                 states.update(zip(chunk, self._prefill(chunk, [slots[prompt] for prompt in chunk]), strict=True))
-        for slot, prompt in enumerate(wanted, first):
-            self._move(slots[prompt], slot, len(prompt))
-        self.lengths += map(len, prompts)
+        self.lengths += map(len, slots)
         return self.head(torch.stack([states[prompt] for prompt in wanted]))
 
     def step(self, tokens: list[int]) -> torch.Tensor:
-        cache = self.cache[:, :, : len(tokens), :, : max(self.lengths) + 1]
-        states = self._forward([[token] for token in tokens], self.lengths, cache)
+        tokens = self._branch(tokens)
+        padding = [0] * (min(len(self.slots), FEWEST_SLOTS) - len(tokens))
+        tokens, starts = tokens + padding, self.lengths + padding
+        self._reserve(len(tokens))
+        cache = self.cache[:, :, : len(tokens), :, : max(starts) + 1]
+        states = self._forward([[token] for token in tokens], starts, cache)
         self.lengths = [length + 1 for length in self.lengths]
-        return self.head(states[:, 0])
+        return self.head(states[:, 0])[self.slots]
 
     def remember(self, row: int, tokens: list[int]) -> None:
-        self._remember(_block_keys(tuple(tokens)), self.cache[:, :, row])
+        self._remember(_block_keys(tuple(tokens)), self.cache[:, :, self.slots[row]])
 
     def keep(self, rows: list[int]) -> None:
-        for slot, row in enumerate(rows):  # the engine fills gaps from the end, so no source is overwritten
-            self._move(row, slot, self.lengths[row])
-        self.lengths = [self.lengths[row] for row in rows]
+        used = {self.slots[row] for row in rows}
+        kept = fill_gaps([slot in used for slot in range(len(self.lengths))])
+        places = {slot: place for place, slot in enumerate(kept)}
+        for slot, place in places.items():
+            self._copy(slot, place)
+        self.slots = [places[self.slots[row]] for row in rows]
+        self.lengths = [self.lengths[slot] for slot in kept]
 
-    def _move(self, source: int, target: int, length: int) -> None:
+    def _branch(self, tokens: list[int]) -> list[int]:
+        """Give rows that shared a slot, and now differ, a copy of it. Returns each slot's next token."""
+        wanted = list(zip(self.slots, tokens, strict=True))
+        staying = sorted(dict(wanted).items())
+        places = {pair: place for place, pair in enumerate(dict.fromkeys(staying + wanted))}
+        self._reserve(len(places))
+        for slot, _ in list(places)[len(staying) :]:
+            self._copy(slot, len(self.lengths))
+            self.lengths.append(self.lengths[slot])
+        self.slots = [places[pair] for pair in wanted]
+        return [token for _, token in places]
+
+    def _copy(self, source: int, target: int) -> None:
         if source != target:
+            length = self.lengths[source]
             self.cache[:, :, target, :, :length] = self.cache[:, :, source, :, :length]
 
-    def _reserve(self, rows: int, length: int) -> None:
+    def _reserve(self, needed: int) -> None:
         layers, _, slots, heads, room, width = self.cache.shape
-        if rows > slots or length > room:
-            if self.fits(max(rows, slots), max(length, room)):
-                rows, length = max(rows, slots), max(length, room)
+        if needed > slots or self.longest > room:
+            count, length = min(2 * needed, len(self.slots)), self.longest
+            if self.fits(max(count, slots), max(length, room)):
+                count, length = max(count, slots), max(length, room)
             used, filled = len(self.lengths), max(self.lengths, default=0)
-            grown = self.cache.new_zeros((layers, 2, rows, heads, length, width))
+            grown = self.cache.new_zeros((layers, 2, count, heads, length, width))
             grown[:, :, :used, :, :filled] = self.cache[:, :, :used, :, :filled]
             self.cache = grown
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from factlab.core.prompts import Messages
-from factlab.engines.base import Request
+from factlab.engines.base import Request, encodable
 
 _MARK = "REPLY"
 
@@ -48,7 +48,7 @@ def _defused(tokenizer: Any, text: str) -> str:
     """Break up each control token that a passage or a reply spells out, so that it stays text."""
     for token in _control_tokens(tokenizer):
         text = text.replace(token, f"{token[0]} {token[1:]}")
-    return text
+    return encodable(text)
 
 
 @lru_cache(maxsize=8)

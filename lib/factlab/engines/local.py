@@ -13,7 +13,7 @@ import torch
 
 from factlab.core.identity import digest
 from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds
-from factlab.engines.batch import open_batch
+from factlab.engines.batch import fill_gaps, open_batch
 from factlab.engines.chat import encode, end_tokens
 from factlab.engines.loop import settle
 from factlab.engines.models import Checkpoint
@@ -130,7 +130,7 @@ class LocalEngine(Engine):
                 row.result.set_result(self._completion(row, finish))
                 if row.request.continued:
                     self._batch.remember(index, row.prompt + row.tokens)
-        kept = _fill_gaps([not row.result.done() for row in rows])
+        kept = fill_gaps([not row.result.done() for row in rows])
         self._batch.keep(kept)
         rows[:] = [rows[index] for index in kept]
 
@@ -184,10 +184,3 @@ def _hash_of_weights(model: Any) -> str:
         hashed.update(name.encode())
         hashed.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy())
     return hashed.hexdigest()[:16]
-
-
-def _fill_gaps(alive: list[bool]) -> list[int]:
-    """Order the living rows so that the fewest move: the last ones take the places of the finished."""
-    count = sum(alive)
-    spare = (index for index in range(count, len(alive)) if alive[index])
-    return [index if alive[index] else next(spare) for index in range(count)]

@@ -12,7 +12,7 @@ from typing import Any
 
 import openai
 
-from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds
+from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds, encodable
 from factlab.engines.chat import encode
 from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Server
@@ -90,7 +90,7 @@ class ServerEngine(Engine):
         return body
 
     def _chat(self, request: Request) -> dict[str, Any]:
-        body = self._common(request) | {"messages": request.prompt}
+        body = self._common(request) | {"messages": encodable(request.prompt)}
         if self.server.dialect == "vllm" or (request.choices and self.server.dialect == "openai"):
             body |= {"logprobs": True, "top_logprobs": 8 if request.choices else 0}
         if request.choices and self.server.dialect == "openai":
@@ -147,7 +147,7 @@ def _completion(reply: Any, request: Request) -> Completion:
     finish: Any = {"length": "length", "stop": "stop" if stopped else "end"}[choice["finish_reason"]]
     logprobs = scores.get("token_logprobs") or [token["logprob"] for token in tokens]
     counts = int(usage.get("prompt_tokens", 0)), int(usage.get("completion_tokens", 0))
-    return Completion(text, choice.get("token_ids") or [], logprobs, finish, *counts, odds)
+    return Completion(encodable(text), choice.get("token_ids") or [], logprobs, finish, *counts, odds)
 
 
 def _text(message: dict[str, Any]) -> str:

@@ -8,6 +8,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+_SMALLEST_PAGE = 512  # bytes
+
 
 class JudgeCache:
     """An SQLite file, which several processes may share. It holds hashes of the inputs, not the inputs."""
@@ -33,6 +35,8 @@ class JudgeCache:
         try:
             with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, result TEXT) WITHOUT ROWID")
+                if self.path.stat().st_size % _SMALLEST_PAGE:  # SQLite would read the missing bytes as zeros
+                    raise sqlite3.DatabaseError("it is cut short")
                 yield database
         except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
             raise OSError(

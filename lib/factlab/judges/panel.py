@@ -11,6 +11,7 @@ from typing import Any
 from factlab.core.failures import Unscored
 from factlab.core.progress import progress
 from factlab.core.settings import listed
+from factlab.engines.base import encodable
 from factlab.judges.base import Answered, Check, Extractor, Grade, Grader, Judge, Verdict, Verifier
 from factlab.judges.cache import JudgeCache
 
@@ -39,7 +40,7 @@ class Judges:
 
     def extract(self, texts: Sequence[str]) -> list[list[str] | None]:
         """Return each text's claims."""
-        texts = [text.strip() for text in _strings(texts, "texts")]
+        texts = [text.strip() for text in as_texts(texts, "texts")]
         found = self._judge("extracting", self.extractor, [text for text in texts if text])
         found[""] = []
         return [None if (claims := found[text]) is None else list(claims) for text in texts]
@@ -47,11 +48,8 @@ class Judges:
     def verify(self, claims: Sequence[str], evidence: Sequence[Sequence[Any]]) -> list[Verdict]:
         """Judge each claim in the light of its own passages, which may be strings or `Passage`s."""
         checks = [
-            Check(
-                claim,
-                (passages,) if isinstance(passages, str) else tuple(map(str, listed(passages, "a claim's evidence"))),
-            )
-            for claim, passages in _paired(claims=_strings(claims, "claims"), evidence=evidence)
+            Check(claim, _passages(passages))
+            for claim, passages in _paired(claims=as_texts(claims, "claims"), evidence=evidence)
         ]
         found = self._judge("verifying", self.verifier, checks)
         return [Verdict(*found[check] or (None, math.nan)) for check in checks]
@@ -61,7 +59,7 @@ class Judges:
         attempts = [
             Answered(question, _gold_answers(answers), reply)
             for question, answers, reply in _paired(
-                questions=questions, gold=gold, replies=_strings(replies, "replies")
+                questions=as_texts(questions, "questions"), gold=gold, replies=as_texts(replies, "replies")
             )
         ]
         if blank := next((attempt for attempt in attempts if not "".join(attempt.gold).strip()), None):
@@ -87,6 +85,11 @@ class Judges:
         return found
 
 
+def _passages(evidence: Any) -> tuple[str, ...]:
+    passages = [evidence] if isinstance(evidence, str) else listed(evidence, "a claim's evidence")
+    return tuple(encodable(str(passage)) for passage in passages)
+
+
 def _gold_answers(gold: Any) -> tuple[str, ...]:
     several = isinstance(gold, Iterable) and not isinstance(gold, str | Mapping)
     answers = listed(gold, "a question's gold") if several else [gold]
@@ -96,15 +99,16 @@ def _gold_answers(gold: Any) -> tuple[str, ...]:
                 f"a gold answer is {answer!r:.80}; for each question pass a text, a number or a list of them, "
                 "such as answers['text'] of a SQuAD row"
             )
-    return tuple(map(str, answers))
+    return tuple(encodable(str(answer)) for answer in answers)
 
 
-def _strings(items: Sequence[str], name: str) -> list[str]:
+def as_texts(items: Sequence[str], name: str) -> list[str]:
+    """Return the items as a list of texts that can be encoded, and refuse anything else."""
     items = listed(items, name)
     for position, item in enumerate(items):
         if not isinstance(item, str):
             raise TypeError(f"{name}[{position}] is {item!r}, not text")
-    return items
+    return encodable(items)
 
 
 def _paired(**columns: Sequence[Any]) -> list[tuple[Any, ...]]:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import TypeVar
 
+from factlab.engines.base import encodable
+
 Choice = TypeVar("Choice", bound=str)
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _STRING_LIST = re.compile(rf"\[\s*+(?:{_STRING}(?:\s*+,\s*+{_STRING})*+\s*+)?\]", re.DOTALL)
@@ -24,7 +26,7 @@ def first_string_list(reply: str) -> list[str] | None:
         except json.JSONDecodeError:
             continue
         if found:
-            return list(dict.fromkeys(found))
+            return list(dict.fromkeys(encodable(found)))
     return found
 
 

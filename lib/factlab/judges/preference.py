@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from factlab.engines.base import encodable
 from factlab.engines.models import expand_home
 from factlab.judges.weights import LoadedModels, local_weights
 
@@ -23,7 +24,7 @@ class PreferenceModel:
     def __call__(self, questions: Sequence[str], answers: Sequence[str]) -> list[float]:
         classify = self._classifiers(self.name)
         tokenizer = classify.tokenizer
-        pairs = list(zip(questions, answers, strict=True))
+        pairs = encodable(list(zip(questions, answers, strict=True)))
         distinct = sorted(set(pairs), key=lambda pair: (len(pair[1]), pair))
         if tokenizer.chat_template:
             chats = [[{"role": "user", "content": q}, {"role": "assistant", "content": a}] for q, a in distinct]

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from factlab.core.failures import stop_if_many
 from factlab.core.metrics import longform_scores
 from factlab.core.records import Passage
-from factlab.core.settings import listed
 from factlab.judges.base import Verdict
 from factlab.judges.claim_view import claims_html
-from factlab.judges.panel import Judges
+from factlab.judges.panel import Judges, as_texts
 from factlab.knowledge.base import KnowledgeBase
 
 if TYPE_CHECKING:
@@ -70,8 +69,8 @@ def audit(
 
 
 def _with_topics(texts: Sequence[str], topics: Sequence[str] | None) -> tuple[list[str], list[str]]:
-    texts = listed(texts, "texts")
-    topics = [""] * len(texts) if topics is None else listed(topics, "topics")
+    texts = as_texts(texts, "texts")
+    topics = [""] * len(texts) if topics is None else as_texts(topics, "topics")
     if len(topics) != len(texts):
         raise ValueError(f"there are {len(topics)} topics for {len(texts)} texts")
     return texts, topics
@@ -85,7 +84,7 @@ def score(
     k: int = 5,
     full_answer: int = 64,
 ) -> pd.DataFrame:
-    """Score each text in a row. `full_answer` is the K of recall@K: how many supported claims make a full answer.
+    """Give each text a row of scores. `full_answer`, the K of recall@K, is the supported claims in a full answer.
 
     A text that a judge failed on, wholly or in part, has `unscored` set and no scores.
     """

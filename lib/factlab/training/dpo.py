@@ -8,6 +8,7 @@ from datasets import Dataset, disable_progress_bars
 from trl import DPOConfig, DPOTrainer
 
 from factlab.core.prompts import Messages
+from factlab.engines.base import encodable
 from factlab.engines.chat import as_target, render
 from factlab.engines.models import Checkpoint
 from factlab.training.fit import arguments, fit, prepare, trainable
@@ -52,7 +53,7 @@ def train_dpo(
 def _row(tokenizer: Any, prompt: Messages, chosen: str, rejected: str) -> dict[str, str]:
     context = render(tokenizer, prompt)
     return {
-        "question": prompt[-1]["content"],
+        "question": encodable(prompt[-1]["content"]),
         "prompt": context,
         "chosen": as_target(tokenizer, context, chosen),
         "rejected": as_target(tokenizer, context, rejected),

@@ -9,6 +9,7 @@ from datasets import Dataset
 from transformers import TrainerCallback
 from trl import GRPOConfig
 
+from factlab.engines.base import encodable
 from factlab.engines.models import Checkpoint
 from factlab.training.fit import arguments, fit, prepare, trainable
 from factlab.training.internals import Trainer
@@ -57,7 +58,7 @@ def grpo_trainer(
         model,
         reward,
         grpo_config(settings, seed, folder, model.num_parameters()),
-        train_dataset=Dataset.from_list(rows),
+        train_dataset=Dataset.from_list(encodable(rows)),
         processing_class=start.tokenizer(),
         rollout_func=getattr(reward, "rollouts", None) or one_turn,
     )

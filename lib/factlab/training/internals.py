@@ -38,6 +38,7 @@ class Scored:
 class Trainer(GRPOTrainer):
     """TRL's GRPO trainer, except that an unscored or masked rollout leaves the loss, and every mean in it."""
 
+    beta: float
     latest: Scored
     _rollout_scale = 1.0  # all rollouts, over those that are trained on
     _pass_scale = 1.0  # all backward passes, over those with a rollout that is trained on

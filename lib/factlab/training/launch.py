@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from factlab.core.files import write_json
 from factlab.core.settings import Settings
+from factlab.engines.base import encodable
 from factlab.engines.models import Checkpoint
 from factlab.training.no_signal import NoSignal
 from factlab.training.relay import serve_reward
@@ -87,7 +88,7 @@ def _train_in_workers(job: dict[str, Any], folder: Path, launch: Launch, reward:
     log = folder / "launch.log"
     with tempfile.TemporaryDirectory(dir=folder.resolve(), prefix=".workers-") as name, log.open("wb") as output:
         shared = Path(name)
-        write_json(shared / JOB, job)
+        write_json(shared / JOB, encodable(job))
         with FileLock(shared / LOCK):  # the workers end when it is released, which even SIGKILL does
             process = subprocess.Popen([*_command(launch), name], stdout=output, stderr=subprocess.STDOUT)
             try:

@@ -20,11 +20,18 @@ def all_tied(log: Log) -> bool:
 
 def stop_if_no_signal(log: Log, step: int, settings: GrpoSettings, reply: str) -> None:
     """Raise `NoSignal` if enough steps have passed, and not one group in them had differing rewards."""
-    if step >= max(PATIENCE_STEPS, math.ceil(PATIENCE_GROUPS / settings.questions)) and all_tied(log):
+    patience = max(PATIENCE_STEPS, math.ceil(PATIENCE_GROUPS / settings.questions))
+    if step >= patience and all_tied(log) and not all(map(_paid_for_format_alone, log)):
         raise NoSignal(
             f"GRPO has nothing to learn from: in {step} steps, none of {step * settings.questions} groups had "
             f"rewards that differ. {_cause(log, settings)} One reply was: {reply[:300]!r}"
         )
+
+
+def _paid_for_format_alone(entry: dict[str, Any]) -> bool:
+    """Tell whether a step's whole reward was for a good format. Such an ablation ties because nothing is wrong."""
+    paid = entry.get("terms/format") or 0
+    return paid > 0 and math.isclose(entry.get("reward") or 0, paid, rel_tol=1e-5)
 
 
 def _cause(log: Log, settings: GrpoSettings) -> str:

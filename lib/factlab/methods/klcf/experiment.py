@@ -24,7 +24,7 @@ from factlab.run import Run
 
 RewardName = Literal["klcf", "p_true", "factscore", "claim_count", "veriscore", "intuitor"]
 _TIMED: tuple[RewardName, ...] = ("klcf", "factscore", "veriscore")
-_TIMED_TOGETHER = 4
+TIMED_TOGETHER = 4
 
 
 @dataclass(frozen=True)
@@ -96,27 +96,31 @@ def trained_model(run: Run, method: str = "klcf") -> Checkpoint:
     )
 
 
-def reward_times(run: Run) -> pd.DataFrame:
+def time_rewards(run: Run) -> list[dict[str, Any]]:
     """Time KLCF's reward and two that retrieve, on the same batches of the base model's samples, with no cache."""
     settings, rows, asked = run.profile.klcf, training_rows(run), offline.queries(run, "train")
     drawn = offline.sample(run, offline.starting_model(run), asked)
     replies = {query.text: some for query, some in zip(asked, drawn, strict=True)}
-    pairs = [
-        (row, reply) for n in range(settings.samples) for row in rows for reply in replies[row["question"]][n : n + 1]
-    ]
-    pairs = pairs[: settings.timed_answers + _TIMED_TOGETHER]
-    batches = [pairs[at : at + _TIMED_TOGETHER] for at in range(0, len(pairs), _TIMED_TOGETHER)]
-    rewards = {name: reward_of(run, Recipe(reward=name), run.profile.judges.load(None)) for name in _TIMED}
+    pairs = [(number, row, reply) for row in rows for number, reply in enumerate(replies[row["question"]])]
+    pairs = sorted(pairs, key=lambda pair: pair[0])[: settings.timed_answers + TIMED_TOGETHER]
+    batches = [pairs[at : at + TIMED_TOGETHER] for at in range(0, len(pairs), TIMED_TOGETHER)]
 
-    def score(reward: Reward, batch: list[tuple[dict[str, Any], str]]) -> None:
-        columns: dict[str, Any] = {name: [row[name] for row, _ in batch] for name in rows[0]}
-        reward([reply for _, reply in batch], **columns)
+    def score(reward: Reward, batch: list[tuple[int, dict[str, Any], str]]) -> None:
+        columns: dict[str, Any] = {name: [row[name] for _, row, _ in batch] for name in rows[0]}
+        reward([reply for _, _, reply in batch], **columns)
 
-    def measure() -> list[dict[str, Any]]:
-        return timed({name: partial(score, reward) for name, reward in rewards.items()}, batches)[0]
+    return timed({name: partial(score, reward) for name, reward in _timed_rewards(run).items()}, batches)[0]
 
-    times = run.store.value("reward-times", 3, [batches, code_digest(rewards)], measure)
+
+def reward_times(run: Run) -> pd.DataFrame:
+    """Return those times, as they were first measured."""
+    inputs = [training_rows(run), offline.starting_model(run), run.profile.klcf, code_digest(_timed_rewards(run))]
+    times = run.store.value("reward-times", 3, inputs, lambda: time_rewards(run))
     return run.scores("", "reward-time", times, offline.model_name(run))
+
+
+def _timed_rewards(run: Run) -> dict[str, Reward]:
+    return {name: reward_of(run, Recipe(reward=name), run.profile.judges.load(None)) for name in _TIMED}
 
 
 def run_experiment(run: Run) -> dict[str, pd.DataFrame]:

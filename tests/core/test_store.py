@@ -1,16 +1,17 @@
 import asyncio
 import json
+import logging
 import threading
 import time
 
 import pytest
 
-from factlab.core.failures import TooManyFailures
-from factlab.core.store import Store
+from factlab.core.failures import TooManyFailures, Unscored
 from factlab.core.identity import digest
+from factlab.core.store import Store
 from factlab.engines.base import EngineError
 from factlab.engines.models import Checkpoint
-from factlab.experiments.records import generate_records
+from factlab.engines.stored import stored_results
 
 
 @pytest.fixture
@@ -82,7 +83,7 @@ def squares(store, asked, failing=(), error=EngineError):
             raise error("no reply")
         return {"square": item * item}
 
-    return generate_records(store, "squares", 1, [], list(range(100)), lambda: job)
+    return stored_results(store, "squares", 1, [], list(range(100)), lambda: job)
 
 
 def test_records_resume_after_a_crash_that_cut_a_line_short(store):
@@ -96,7 +97,7 @@ def test_records_resume_after_a_crash_that_cut_a_line_short(store):
 
 
 def test_a_failed_request_is_counted_and_tried_again_next_time(store):
-    assert squares(store, [], {7})[7] is None
+    assert squares(store, [], {7})[7] == Unscored("no reply")
     asked = []
     assert squares(store, asked)[7] == {"square": 49}
     assert asked == [7]
@@ -105,3 +106,32 @@ def test_a_failed_request_is_counted_and_tried_again_next_time(store):
 def test_many_failed_requests_stop_the_run_with_the_cause(store):
     with pytest.raises(TooManyFailures, match=r"10 of 100 .* no reply"):
         squares(store, [], set(range(10)))
+
+
+@pytest.mark.parametrize("damage", ["cut", "deleted", "manifest", "cut before there were seals"])
+def test_a_damaged_stage_is_built_again_and_not_deleted(store, damage, warns):
+    whole = squares(store, [])
+    [path] = store.root.glob("squares-*/records.jsonl")
+    if damage == "deleted":
+        path.unlink()
+    elif damage == "manifest":
+        path.with_name("stage.json").write_text("{")
+    else:
+        path.write_bytes(path.read_bytes()[:500])
+    if "seals" in damage:
+        path.with_name("stage.json").write_text('{"format": 1, "revision": 1, "seconds": 1}')
+    with warns(f"{path.parent.name} was damaged"):
+        assert squares(store, []) == whole
+    assert len(list(store.root.glob("*.damaged-*"))) == 1
+
+
+def test_a_stage_s_warning_is_given_again_when_it_is_found(store, warns):
+    store.stage("s", 1, [], lambda draft: logging.getLogger("factlab.test").warning("It learnt nothing."))
+    with warns("learnt nothing"):
+        store.stage("s", 1, [], None)
+
+
+def test_a_store_is_not_made_in_a_folder_of_other_files(tmp_path):
+    (tmp_path / "notes.txt").touch()
+    with pytest.raises(FileExistsError, match=r"notes\.txt"):
+        Store(tmp_path)

@@ -5,16 +5,16 @@ import os
 import pytest
 
 from factlab import Run, load_judges, read_questions
-from factlab.core.paths import bundled
 from factlab.core.files import read_json
-from factlab.experiments import knowrl, own, recrit_training
-from factlab.experiments.tables import folder_of
-from factlab.methods import CheckRLM
-from factlab.methods.checkrlm import METHODS
+from factlab.core.paths import bundled
+from factlab.methods import CheckRLM, knowrl, recrit
+from factlab.methods.checkrlm.loop import METHODS
+from factlab.report.curves import folder_of
 
 URL, MODEL = os.environ.get("FACTLAB_VLLM_URL", ""), "HuggingFaceTB/SmolLM2-135M-Instruct"
 SERVER = {"url": URL, "model": MODEL, "dialect": "vllm"}
-QUESTIONS = str(bundled() / "data" / "examples" / "questions.csv")
+EXAMPLES = bundled() / "data" / "examples"
+QUESTIONS = str(EXAMPLES / "questions.csv")
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not URL, reason="set FACTLAB_VLLM_URL")]
 
 
@@ -25,11 +25,12 @@ def run(tmp_path_factory):
     overrides = {
         "judges": {"verifier": {"second_model": None}, "grader": {"kind": "rules"}},
         "checkrlm.loop": {"max_checks": 2, "reasoning.max_tokens": 24, "checking.max_tokens": 24, "answer_tokens": 8},
-        "benchmarks": {"closed_train": QUESTIONS, "closed_test": [QUESTIONS]},
+        "benchmarks": {"corpus": [str(EXAMPLES / "docs")], "closed_test": [QUESTIONS]}
+        | dict.fromkeys(["closed_train", "one_hop_train", "one_hop_test"], QUESTIONS),
         "knowrl": {"training": training, "warm_start": None},
         "recrit": {"training": training, "reward.longest_turn": 20},
     }
-    return own.run_on_files(Run("small", overrides, out=tmp_path_factory.mktemp("vllm")))
+    return Run("small", overrides, out=tmp_path_factory.mktemp("vllm"))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -52,7 +53,7 @@ def test_the_llm_judges_are_held_to_their_labels():
     assert judges.extract(["Orla is a dam."])[0] or judges.failures
 
 
-@pytest.mark.parametrize("experiment", [knowrl, recrit_training])
+@pytest.mark.parametrize("experiment", [knowrl, recrit])
 def test_two_steps_of_grpo(run, experiment):
     log = read_json(folder_of(experiment.trained_model(run)) / "log.json")
     assert [entry["step"] for entry in log] == [1, 2] and log[0]["completions/mean_length"] > 1

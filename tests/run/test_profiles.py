@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from factlab import load_profile
+from factlab import load_judges, load_profile
 from factlab.config.loading import BUILT_IN
 from factlab.config.overrides import parse_overrides
 
@@ -47,5 +47,30 @@ def test_mistakes_are_named(source, overrides, message):
 
 
 def test_opening_a_run_does_not_wait_for_pytorch(tmp_path):
-    code = "import sys, factlab; factlab.Run('small').judges.identity; sys.exit('torch' in sys.modules)"
+    code = "import sys, factlab; factlab.Run('small', out='run').judges.identity; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+
+
+def test_a_key_given_twice_is_an_error(tmp_path):
+    (tmp_path / "mine.yaml").write_text("extends: world\nknowrl: {questions: 5}\nseed: 1\nknowrl: {screen: 2}\n")
+    with pytest.raises(ValueError, match=r"line 4.*'knowrl' is given twice"):
+        load_profile(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize("text", ["You are the #1 expert", "Note: be brief", "* list", "@home", "50% sure", "10:30"])
+def test_text_on_the_command_line_is_kept_whole(text):
+    overrides = parse_overrides([f"prompts.answer.system={text}"])
+    assert load_profile("world", overrides).prompts.answer.system == text
+
+
+@pytest.mark.parametrize("change", ["changed", "model_copy"])
+def test_a_typo_in_a_variant_is_an_error(change):
+    reward, typo = load_profile().knowrl.reward, {"fact_wieght": 0}
+    with pytest.raises(ValueError, match="did you mean 'fact_weight'"):
+        reward.changed(typo) if change == "changed" else reward.model_copy(update=typo)
+
+
+def test_a_cache_may_be_named_from_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    load_judges("world", {"judges.grader.kind": "rules"}, cache="~/x").grade(["Who?"], ["Ala"], ["Ala"])
+    assert (tmp_path / "x").is_file()
