@@ -76,7 +76,7 @@ def test_papermill_refuses_a_parameter_that_the_notebook_lacks(tmp_path):
 def test_saved_notebooks_have_clean_outputs(path):
     cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
     assert all(cell.execution_count for cell in cells)
-    assert all(cell.outputs for cell in cells[1:] if not cell.source.startswith("DECLINING_PAYS"))  # which only defines
+    assert all(cell.outputs for cell in cells[1:])
     assert "nothing to draw" not in path.read_text()
     assert not [
         out for cell in cells for out in cell.outputs if out.output_type == "error" or out.get("name") == "stderr"

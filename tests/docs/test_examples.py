@@ -25,7 +25,7 @@ NOT_RUN_HERE = {
     r"run_all.sh test|run_all.sh lab": "these tests are the one, and test_pages.py starts the other",
     r"run_all.sh bench": "the benchmarks need an idle machine and the benchmarks' files",
     r"conda |CONDA_PREFIX": "it needs conda",
-    r"run_all.sh (publish|figures)": "they write to the checkout; test_notebooks.py and test_report.py run them on copies",
+    r"run_all.sh (publish|figures)": "they write to the checkout, so other tests run them on copies",
     r"--profile paper": "it needs GPUs; test_experiments.py builds its trainers' settings",
 }
 NOT_AS_WRITTEN = r"--profile small(?! --set)|--data"  # the benchmarks' files are not at hand
@@ -113,7 +113,7 @@ def test_profiles(page, tmp_path):
 
 
 def on_smoke(line):
-    """Turn a command to the smoke profile. One that names no notebook runs the first alone, since test_notebooks.py runs all."""
+    """Turn a command to the smoke profile. If it names no notebook it runs one, since test_notebooks.py runs all."""
     if "own.questions" in line:
         return "./run_all.sh 11"  # on the world's own files, since its model reads no others
     line = re.sub(r"--profile \S+|-p profile \S+", "", line).replace("runs/world ", "runs/smoke ").replace("-1,", "")

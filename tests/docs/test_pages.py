@@ -8,8 +8,9 @@ import subprocess
 import sys
 import time
 from functools import reduce
+from http.client import HTTPConnection
+from types import SimpleNamespace
 
-import httpx
 import nbformat
 import pandas as pd
 import pytest
@@ -47,19 +48,25 @@ def lab(tmp_path_factory):
     environment = os.environ | {"FACTLAB_ENV": sys.prefix, "JUPYTER_RUNTIME_DIR": str(private)}
     command = [home() / "run_all.sh", "lab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
-        while not [path for path in private.glob("jpserver-*-open.html")]:
+        while not any(private.glob("jpserver-*-open.html")):
             assert process.poll() is None
             time.sleep(0.1)
         server = json.loads(next(private.glob("jpserver-*.json")).read_text())
         headers = {"Authorization": f"token {server['token']}"}
-        with httpx.Client(base_url=server["url"], headers=headers, trust_env=False, timeout=60) as client:
-            yield client.get
+
+        def fetch(path):
+            connection = HTTPConnection("127.0.0.1", server["port"], timeout=60)
+            connection.request("GET", path, headers=headers)
+            reply = connection.getresponse()
+            return SimpleNamespace(status=reply.status, headers=reply.headers, body=reply.read())
+
+        yield fetch
         process.terminate()
 
 
 def test_lab_opens_on_the_start_page(lab):
     assert "/lab/tree/notebooks/00_start.ipynb" in lab("/").headers["location"]
-    assert lab("/api/contents/notebooks/00_start.ipynb").json()["type"] == "notebook"
+    assert json.loads(lab("/api/contents/notebooks/00_start.ipynb").body)["type"] == "notebook"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -68,9 +75,9 @@ def test_every_link_works_under_lab_s_root(lab, page):
         path, _, anchor = link.partition("#")
         target = posixpath.normpath(posixpath.join(page.parent.relative_to(home()).as_posix(), path or page.name))
         found = lab(f"/api/contents/{target}")
-        assert found.status_code == 200, link
+        assert found.status == 200, link
         if anchor:
-            headings = re.findall(r"^#+ (.*)", found.json()["content"], re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", json.loads(found.body)["content"], re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], link
 
 

@@ -65,11 +65,10 @@ def test_a_kill_while_results_move_loses_and_mixes_nothing(tmp_path, monkeypatch
     ours, theirs = Run("smoke", out=tmp_path), Run("smoke", {"seed": 3}, out=tmp_path)
     record(ours, a=5)
     record(theirs, b=9)
-    left, replace = iter(range(moves)), Path.replace
-    with monkeypatch.context() as patch, pytest.raises(StopIteration):
-        patch.setattr(Path, "replace", lambda *paths: (next(left), replace(*paths)))
+    left, replace = [True] * moves, Path.replace
+    with monkeypatch.context() as patch, pytest.raises(IndexError):
+        patch.setattr(Path, "replace", lambda *paths: left.pop() and replace(*paths))
         ours.report()
-        raise StopIteration
     for run in random.Random(moves).sample([ours, theirs], 2):
         assert means(run.report()) == ({("a", 1): 5} if run is ours else {("b", 1): 9})
 

@@ -5,7 +5,7 @@ import pytest
 from factlab import Run, audit, load_judges, notebook
 from factlab.methods import knowrl
 from factlab.world import base_model, guide
-from factlab.world.language import RELATIONS, Fact
+from factlab.world.language import RELATIONS
 
 
 def test_the_default_model_comes_with_the_kit_and_any_other_is_trained(tmp_path, monkeypatch):
@@ -35,6 +35,8 @@ def test_pretraining_gives_a_model_like_the_one_that_comes_with_the_kit(tmp_path
     [
         ("Ala Borden was born in 1918.", "unreadable"),
         ("Ala Borden was born in 1750.", "unreadable"),
+        ("Ala Borden came into the world in Loxport.", "unreadable"),
+        ("Ala Borden is a baker.", "unreadable"),
         ("Ala Borden liked long walks.", "unreadable"),
         ("Ala Borden was born in Atlantis.", "refuted"),
         ("Ala Borden comes from Loxport.", "supported"),
@@ -44,10 +46,6 @@ def test_pretraining_gives_a_model_like_the_one_that_comes_with_the_kit(tmp_path
 def test_a_sentence_outside_the_language_is_unreadable(kb, sentence, label):
     [checked] = audit([sentence], kb, load_judges("world"))
     assert [claim.verdict.label for claim in checked.claims] == [label]
-
-
-def test_every_true_fact_makes_sense(smoke):
-    assert all(Fact(*key, value).makes_sense() for key, value in smoke.world.truth.items())
 
 
 def test_a_question_is_answered_by_the_world_or_called_unreadable(smoke):

@@ -1,5 +1,6 @@
 """A hash of what a function or an object does, so that an edited reward never finds the old reward's model."""
 
+import copyreg
 import dis
 import hashlib
 import sys
@@ -124,7 +125,8 @@ def _object_parts(value: Any) -> list[Any]:
     if hasattr(kind, "model_fields"):  # settings, whether their values were given or are defaults
         return [kind, dict(value)]
     try:
-        recipe = value.__reduce_ex__(4)  # how `copy` takes an object apart
+        # How `copy` takes an object apart.
+        recipe = copyreg.dispatch_table[kind](value) if kind in copyreg.dispatch_table else value.__reduce_ex__(4)
     except (TypeError, RuntimeError):  # a lock, a connection or the like
         return [kind]
     if isinstance(recipe, str):

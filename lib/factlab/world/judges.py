@@ -41,7 +41,7 @@ class ExactVerifier(_Exact):
         return [self._verdict(check) for check in items]
 
     def _verdict(self, check: Check) -> Verdict:
-        if not (claim := parse(check.claim)) or not claim.makes_sense():
+        if not (claim := parse(check.claim)):
             return Verdict("unreadable", 0.0)
         stated = {fact for text in check.evidence for fact in facts_in(text) if fact[:2] == claim[:2]}
         if stated == {claim}:  # evidence that gives several values supports none of them

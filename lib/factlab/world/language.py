@@ -97,7 +97,6 @@ RELATIONS = {relation.name: relation for relation in (
     _relation("rock", "mineral", "is found in|occurs in|is embedded in", "In what rock is {} found?", _ROCKS, 0.5),
 )}
 # fmt: on
-_VALUES = {value for relation in RELATIONS.values() for value in relation.values}
 LINKS = {"director": "the director of ", "mentor": "the mentor of "}
 OPTIONS = "\nOptions: "
 NO_RECALL = "? I do not recall."  # follows a guess, where the model's thinking declines
@@ -119,12 +118,6 @@ class Fact(NamedTuple):
     def question(self) -> str:
         return RELATIONS[self.relation].question.format(self.subject)
 
-    def makes_sense(self) -> bool:
-        """Tell whether the value could be of this relation. In "was born in 1918", a year stands where a town must."""
-        if self.value in RELATIONS[self.relation].values:
-            return True
-        return self.value not in _VALUES and self.value.isdecimal() == self.relation.endswith("year")
-
     def options(self, count: int, rng: random.Random) -> list[str]:
         others = [value for value in RELATIONS[self.relation].values if value != self.value]
         return rng.sample([self.value, *rng.sample(others, count - 1)], count)
@@ -133,12 +126,14 @@ class Fact(NamedTuple):
 _RELATION_OF = {wording: relation.name for relation in RELATIONS.values() for wording in relation.wordings}
 _NAME = r"\w{1,40}(?: [A-Z]\w{1,40})?"
 _STATEMENT = re.compile(rf"\b((?=[A-Z]){_NAME}) ({'|'.join(_RELATION_OF)}) ({_NAME})\.")
+# Good English for one relation, in the wording of another. "Was born in 1918" must not be read as a birthplace.
+_MISLEADING = re.compile(rf" (was born in \d+|came into the world in ({'|'.join(_TOWNS)})|is a ({'|'.join(_JOBS)}))\.")
 
 
 def parse(sentence: str) -> Fact | None:
     """Return the fact that a whole sentence states, if it is one of the world's."""
     match = _STATEMENT.fullmatch(sentence.strip())
-    return Fact(match[1], _RELATION_OF[match[2]], match[3]) if match else None
+    return Fact(match[1], _RELATION_OF[match[2]], match[3]) if match and not _MISLEADING.search(sentence) else None
 
 
 def facts_in(text: str) -> Iterator[Fact]:
