@@ -22,7 +22,7 @@ case ${1:-} in
 test)
     shift && cd "$root"
     [[ ${1:-} == --slow ]] && shift && set -- -m '' "$@"
-    ruff check . && ruff format --check -q . && mypy && lint-imports && exec pytest "$@"
+    ruff check . && ruff format --check -q . && mypy && lint-imports && OMP_NUM_THREADS=1 exec pytest -n 2 --dist loadfile "$@"
     ;;
 bench) shift && exec python "$root/tests/benchmarks/main.py" "$@" ;;
 lab)

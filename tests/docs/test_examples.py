@@ -86,7 +86,10 @@ def test_python_examples(page, quick, at_work, tiny_model):
         if quick:
             code = re.sub(MODELS, tiny_model.path, re.sub(r'(?<=["/])(small|world)"', 'smoke"', code))
             code = code.replace("[-1, 0, 1]", "[0, 1]").replace("kb=kb)", "kb=kb, **SMOKE)")
-            names["SMOKE"] = {"prompts": at_work.profile.prompts, "settings": at_work.profile.checkrlm.loop}
+            names["SMOKE"] = {
+                "prompts": at_work.profile.prompts,
+                "settings": at_work.profile.checkrlm.loop.changed(k=1),
+            }
         if "list_results" in code:
             knowrl_results(at_work)
         exec(code.replace("Qwen/Qwen3-8B", "HuggingFaceTB/SmolLM2-360M-Instruct"), names)  # 8B needs a GPU

@@ -9,7 +9,7 @@ from factlab.config.method import Method
 from factlab.config.overrides import Overrides, read_mapping
 from factlab.config.profile import Profile, profile_class
 from factlab.core.imports import load_module
-from factlab.core.settings import merged, nearest
+from factlab.core.settings import Settings, merged, nearest
 from factlab.judges.panel import Judges
 
 BUILT_IN = ("smoke", "world", "small", "paper")
@@ -22,7 +22,10 @@ def load_profile(source: str | Path = "world", overrides: Overrides = None) -> P
     last = [own, *({key: value} for key, value in read_mapping(overrides, "overrides").items())]
     sources = reduce(merged, last, _packaged(_FOLDER / "methods.yaml"))["methods"]
     methods = {section: _method(module) for section, module in read_mapping(sources, "methods").items()}
-    layers = [{"methods": sources}]
+    layers: list[dict[str, Any]] = [{"methods": sources}]
+    layers += [
+        {section: _defaults(each.settings), "prompts": _defaults(each.prompts)} for section, each in methods.items()
+    ]
     for name in names:
         layers.append(_packaged(_FOLDER / f"{name}.yaml"))
         layers += [_packaged(method.profiles).get(name, {}) for method in methods.values() if method.profiles]
@@ -51,6 +54,12 @@ def _chain(source: str) -> tuple[list[str], dict[str, Any]]:
     if own.get("extends") not in BUILT_IN:
         raise ValueError(f"{source} must name its base, as in 'extends: small'; one of {', '.join(BUILT_IN)}")
     return _chain(own["extends"])[0], own
+
+
+def _defaults(kind: type[Settings]) -> dict[str, Any]:
+    """Return the defaults that are settings themselves, so that a change to one of their keys keeps the others."""
+    fields = kind.model_fields.items()
+    return {name: field.default.model_dump() for name, field in fields if isinstance(field.default, Settings)}
 
 
 @cache
