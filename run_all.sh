@@ -28,7 +28,7 @@ bench) shift && exec python "$root/tests/benchmarks/main.py" "$@" ;;
 lab)
     shift
     exec jupyter lab --notebook-dir "$root" --LabApp.default_url=/lab/tree/notebooks/00_start.ipynb \
-        --LabApp.app_settings_dir="$root/notebooks/lab" "$@"
+        --LabApp.app_settings_dir="$root/.jupyterlab" "$@"
     ;;
 *) exec factlab "$@" ;;
 esac
