@@ -24,7 +24,6 @@ def executed(smoke, tmp_path_factory):
     finished = subprocess.run([*COMMAND, out, "--store", smoke.store.root], capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
     assert "refusal_unknown" in finished.stdout
-    assert "Warning: The model answers only" in finished.stderr  # from inside notebook 11
     return out
 
 
@@ -65,6 +64,24 @@ def test_publishing_keeps_outputs_but_no_path(executed):
     for source in NOTEBOOKS:
         text = nbformat.writes(_with_outputs(source, executed / "notebooks" / source.name))
         assert "profile smoke" in text and str(executed) not in text
+
+
+def test_a_warning_in_a_notebook_reaches_the_terminal(tmp_path):
+    (tmp_path / "docs").mkdir()
+    for name in ("dam.txt", "Thumbs.db"):
+        (tmp_path / "docs" / name).write_text("A dam.")
+    cell = nbformat.v4.new_code_cell("from factlab import read_corpus\nlist(read_corpus('docs'))")
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=[cell], metadata=nbformat.read(NOTEBOOKS[0], 4).metadata),
+        tmp_path / "mine.ipynb",
+    )
+    outside_pytest = {
+        name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"
+    }  # for ipykernel
+    finished = subprocess.run([*COMMAND, "run", "mine.ipynb"], cwd=tmp_path, env=outside_pytest, capture_output=True)
+    assert (
+        b"Thumbs.db" in finished.stderr and "Thumbs.db" in (tmp_path / "run" / "notebooks" / "mine.ipynb").read_text()
+    )
 
 
 def test_papermill_refuses_a_parameter_that_the_notebook_lacks(tmp_path):

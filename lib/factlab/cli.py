@@ -102,8 +102,9 @@ def _print_results(run: "Run") -> None:
     from factlab.report.results import OUTPUTS, Results
 
     headlines, warnings = run.report().headlines(), run.results.warnings()
-    if (own := run.out / "own" / "comparison.csv").exists() and not run.world:
-        headlines["your own files"] = open_results(own.parent).table("comparison")
+    if (own := run.out / "own" / "comparison.csv").exists():
+        if not run.world:
+            headlines["your own files"] = open_results(own.parent).table("comparison")
         warnings += Results.open(own.parent).warnings()
     for name, table in headlines.items():
         print(f"\n{name}, with 95% intervals\n{table.to_string()}")

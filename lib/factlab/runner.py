@@ -74,7 +74,8 @@ def execute(notebooks: list[Path], *runs: Parameters) -> None:
 
 
 def _jobs(notebooks: list[Path], run: Run, parameters: Parameters, scratch: Path) -> list[_Job]:
-    parameters = {name: str(value) if isinstance(value, Path) else value for name, value in parameters.items()}
+    given = parameters | {"out": run.out}
+    parameters = {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
     jobs: list[_Job] = []
     for notebook in notebooks:
         if jobs and jobs[-1].notebooks[-1].stem == _FOLLOWS.get(notebook.stem):

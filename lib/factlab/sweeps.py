@@ -17,7 +17,7 @@ from factlab.report.export import write_csv
 from factlab.report.plotting import Picture, colour, errors, panels, styled
 from factlab.report.report import Report
 from factlab.run import Run
-from factlab.runner import choose, execute
+from factlab.runner import Parameters, choose, execute
 
 MOST_RUNS = 200
 _LONGEST_NAME = 100
@@ -43,9 +43,11 @@ def sweep(
     for point in grid:
         base.changed(point)  # so that a bad value stops the sweep before anything is written
     with base.results.on_top():
-        shared: dict[str, Any] = {"profile": profile, "data": base.data, "full": full, "store": base.store.path("")}
+        shared = {"profile": profile, "data": base.data, "full": full, "store": base.store.path("")}
     given = read_mapping(overrides, "overrides")
-    runs = [shared | {"overrides": given | point, "out": base.out / "sweep" / _folder_name(point)} for point in grid]
+    runs: list[Parameters] = [
+        shared | {"overrides": given | point, "out": base.out / "sweep" / _folder_name(point)} for point in grid
+    ]
     execute(chosen, *runs)
 
     reports = [Run(**parameters).report() for parameters in runs]

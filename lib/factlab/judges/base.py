@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from factlab.core.failures import Unscored
 
-LABELS = ("supported", "refuted", "unknown")
-Label = Literal["supported", "refuted", "unknown", "unreadable"]  # only an exact judge gives the last
+Label = Literal["supported", "refuted", "unknown", "unreadable"]
+LABELS: tuple[Label, ...] = ("supported", "refuted", "unknown")  # only an exact judge calls a claim unreadable
 Grade = Literal["correct", "incorrect", "not_attempted"]
 
 
