@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pandas as pd
 
 from factlab.config.inputs import identity_of, refuse_overlap
-from factlab.config.loading import load_profile
+from factlab.config.loading import given_settings, load_profile
 from factlab.config.overrides import Overrides, read_mapping
 from factlab.config.profile import Profile
 from factlab.core import notices
@@ -67,6 +67,7 @@ class Run:
             self._unchanged, self.profile = profile, profile.changed(read_mapping(overrides, "overrides"))
         else:
             self._unchanged, self.profile = load_profile(profile), load_profile(profile, overrides)
+        self.given = given_settings(profile, overrides)
         if not isinstance(full, int):
             raise ValueError(f"full must be True or False, not {full!r}")
         self.data, self.full = _absolute(data) if data else None, bool(full)

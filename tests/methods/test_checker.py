@@ -13,7 +13,7 @@ from factlab.engines.base import Completion, EngineError
 from factlab.engines.loop import wait
 from factlab.judges.llm import LlmRanker, LlmSettings
 from factlab.methods.checkrlm.checking import edit_size, is_usable, swaps_within_a_passage
-from factlab.methods.checkrlm.clauses import clauses_in
+from factlab.methods.checkrlm.clauses import ClauseClaims, clauses_in
 from factlab.methods.checkrlm.evaluation import hop_fate
 from factlab.methods.checkrlm.lessons import CheckerLessons
 from factlab.methods.checkrlm.preferences import Candidates, judges_ranker
@@ -162,6 +162,18 @@ def test_a_clause_is_cut_around_each_value():
         ("The Wren folds in 20", "seconds", ""),
         ("", "Marta Quenby", "drew it"),
     ]
+
+
+def test_a_claim_may_skip_the_value_that_stands_before_its_own():
+    passage = Passage("", "Ilse Varga", "Ilse Varga was born in Graz in 1941.")
+    claims, year = ClauseClaims([passage], random.Random(0)), list(clauses_in(passage))[-1]
+    wordings = {claims.restated(year)[1] for _ in range(100)}
+    assert {"Ilse Varga was born in 1941.", "Ilse Varga was born in Graz in 1941."} <= wordings
+
+
+def test_lists_of_claims_teach_how_to_escape_a_quotation_mark(tmp_path):
+    lists = [reply for _, reply in lessons_from(MANUAL, tmp_path)[7::8]]
+    assert any('"' in claim for reply in lists for claim in json.loads(reply))
 
 
 def test_any_scraps_of_text_give_lessons_or_the_plain_error(tmp_path):

@@ -9,6 +9,7 @@ import torch
 from factlab import Run, load_profile
 from factlab.core.paths import bundled
 from factlab.data.tasks import BenchmarkSettings, BenchmarkTasks, main_set
+from factlab.methods.knowrl.training import guesses, prompt_for, warm_start_lessons
 from factlab.profiles import own
 
 EXAMPLES = bundled() / "data" / "examples"
@@ -73,6 +74,18 @@ def test_the_examples_are_found_from_any_folder_and_only_tested_topics_are_held_
     assert set(tasks.tested_titles()) == test and train and not train & test
 
 
+def test_a_user_s_setting_wins_over_the_profile_s_changes_for_own_files(on_files):
+    usual, mine = on_files().profile.knowrl, on_files(**{"knowrl.training.steps": 40}).profile.knowrl
+    assert usual.training.steps != 40 and mine == usual.changed({"training.steps": 40})
+
+
+def test_lessons_from_own_answers_decline_just_where_the_model_was_wrong(fresh):
+    run = fresh({"knowrl.lessons": "own"})
+    declined = {prompt[-1]["content"] for prompt, reply in warm_start_lessons(run) if "I don't know" in reply}
+    wrong = {prompt_for(run, question)[-1]["content"] for question, _, grade in guesses(run) if grade != "correct"}
+    assert declined == wrong and 0 < len(wrong) < len(guesses(run))
+
+
 def test_a_file_s_name_changes_nothing(tmp_path):
     def read(name):
         QUESTIONS.to_csv(path := str(tmp_path / name), index=False)
@@ -85,6 +98,7 @@ def test_a_file_s_name_changes_nothing(tmp_path):
 def test_the_exported_adapter_works_as_its_card_says(fresh, monkeypatch, warns):
     lora = {"steps": 2, "learning_rate": 1e-2, "lora_rank": 2}
     run = own.run_on_files(fresh({"knowrl.warm_start": lora, "knowrl.training": lora}))
+    monkeypatch.setattr("factlab.profiles.own.comparison.KNOWS_TOO_FEW", 0.5)  # above the smoke model's share
     with warns("learn little here but to decline"):
         model = own.trained_model(run)
     report = own.compare(run, model)

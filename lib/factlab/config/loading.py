@@ -34,6 +34,13 @@ def load_profile(source: str | Path = "world", overrides: Overrides = None) -> P
     return profile_class(methods).checked(values)
 
 
+def given_settings(source: str | Path | Profile, overrides: Overrides = None) -> dict[str, Any]:
+    """Return what the user's own file and `overrides` say, as nested values."""
+    own = {} if isinstance(source, Profile) else _chain(str(source))[1]
+    given = reduce(merged, [own, read_mapping(overrides, "overrides")], {})
+    return {key: value for key, value in given.items() if key != "extends"}
+
+
 def load_judges(source: str | Path = "small", overrides: Overrides = None, cache: str | Path | bool = True) -> Judges:
     """Make a profile's judges. They cache results in the user's cache folder, in the file `cache`, or not at all."""
     path = (user_cache() if cache else None) if isinstance(cache, bool) else Path(cache).expanduser()

@@ -45,9 +45,7 @@ def starting_checker(run: Run) -> Model:
         return start
 
     def train() -> Checkpoint:
-        lessons = checker_lessons(run)
-        capped = settings.changed(steps=min(settings.steps, len(lessons.passages)))
-        return run.sft(start, islice(lessons, capped.steps * capped.batch), capped)
+        return run.sft(start, islice(checker_lessons(run), settings.steps * settings.batch), settings)
 
     return run.remember("starting checker", [start, settings, run.kb, own_prompts(run), run.profile.seed], train)
 

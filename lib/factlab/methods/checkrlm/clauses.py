@@ -21,6 +21,9 @@ _VALUE = re.compile(rf"{DATE}|\b\d+(?:[.,]\d+)*\b|\b(?!(?:The|In|On|At|An) ){NAM
 _NOT_PROSE = re.compile(r" ?\([^()]*\)|[*`#|\"]")
 _CLAUSE_END = re.compile(r"(?:[;:]|(?<!\d),|,(?! \d))\s+(?:(?:and|but|although|which|who) )?|\n\s*(?:- |\n)")
 _PRONOUN = re.compile(r"\b(?:(it|he|she|they)|its|his|her|their)\b", re.IGNORECASE)
+_LINK = "(?:in|on|at|by|to|from)"
+_EARLIER_VALUE = re.compile(rf"\b{_LINK} (?:{DATE}|\d+|{NAME}) (?={_LINK}$)")  # "in Graz" of "born in Graz in 1941"
+_QUOTED = 0.15  # the share of claims with quotation marks, which a list of claims must escape
 _WORDS_BEFORE, _WORDS_AFTER = 10, 5  # of a clause, kept on each side of its value
 
 
@@ -62,7 +65,11 @@ class ClauseClaims:
 
     def restated(self, clause: Clause) -> tuple[str, str]:
         """The clause as a sentence that names its subject: with a wrong value, and with the right one."""
+        if self.rng.random() < 0.7:  # so that the next word of the passage is not always the value
+            clause = clause._replace(before=_EARLIER_VALUE.sub("", " ".join(clause.before)).split())
         start, end = self._wording(clause)
+        if self.rng.random() < _QUOTED:
+            start, end = f'{start}"', f'"{end}'
         wrong, right = (f"{start}{value}{end}".strip() for value in (self.rival(clause.value), clause.value))
         return wrong, right
 

@@ -88,7 +88,7 @@ class CheckerLessons:
     def _from_clauses(self) -> tuple[str, list[Passage], Repairs]:
         """A question, passages with other values than the corpus's, and claims made from their clauses."""
         source, other = self._with_clauses(), self._with_clauses()
-        shown = self._shown_with(source, source.text, [1, 1, 2, 3])
+        shown = self._shown_with(source, source.text, [1, 2, 2, 3])
         disguised = [self.claims.disguised(passage) for passage in shown]
         if not any(any(clauses_in(passage)) for passage in disguised):
             disguised = shown

@@ -1,5 +1,7 @@
 """KnowRL's section of a profile, and its prompt."""
 
+from typing import Literal
+
 from pydantic import NonNegativeInt, PositiveInt
 
 from factlab.core.prompts import QuestionPrompt
@@ -14,6 +16,7 @@ class KnowRLSection(Settings):
     decoding: Sampling = Sampling()
     skill_tokens: PositiveInt = 1088  # in a reply, in the tests of other skills
     warm_start: SftSettings | None = None  # teaches the format to a model that lacks it
+    lessons: Literal["gold", "own"] = "gold"  # of the warm start: gold answers, or the model's own right ones
     screen: NonNegativeInt = 0  # samples for each training question, to find those that the model partly knows
     reward: KnowRLSettings = KnowRLSettings()
     training: GrpoSettings

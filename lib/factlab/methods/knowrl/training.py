@@ -1,5 +1,6 @@
 """What KnowRL starts from, and what it trains on."""
 
+import math
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from factlab.data.tasks import main_set
 from factlab.engines.models import Checkpoint
 from factlab.methods.examples import split_for_warm_start
 from factlab.methods.knowrl.reward import Outcome, outcomes
-from factlab.methods.replies import parse_reply
+from factlab.methods.replies import parse_bare, parse_reply
 from factlab.run import Run
 from factlab.world.lessons import DECLINES, THINK_ANSWER
 
@@ -26,10 +27,38 @@ def starting_model(run: Run) -> Checkpoint:
 
 
 def warm_start_lessons(run: Run) -> list[tuple[Messages, str]]:
-    """Return replies in the right format. A fixed share of them decline, whatever the model knows."""
-    questions = _split(run)[0]
-    declined = random.Random(run.profile.seed).sample(questions, max(round(DECLINES * len(questions)), 1))
+    """Return replies in the right format, some of which decline."""
+    return _own_lessons(run) if run.profile.knowrl.lessons == "own" else _gold_lessons(run)
+
+
+def _gold_lessons(run: Run) -> list[tuple[Messages, str]]:
+    """Teach gold answers. A fixed share of the lessons decline, whatever the model knows."""
+    questions = split_questions(run)[0]
+    declined = random.Random(run.profile.seed).sample(questions, math.ceil(DECLINES * len(questions)))
     return [(prompt_for(run, q), _DECLINED if q in declined else gold_reply(q)) for q in questions]
+
+
+def _own_lessons(run: Run) -> list[tuple[Messages, str]]:
+    """Teach the model's own right answers, twice each, and declining where it was wrong."""
+    lessons, repeated = [], []
+    for question, reply, grade in guesses(run):
+        if grade == "correct":
+            own = reply if reply and parse_reply(reply).well_formed else gold_reply(question)
+            repeated.append((prompt_for(run, question), own))
+            lessons.append(repeated[-1])
+        elif grade:
+            lessons.append((prompt_for(run, question), _DECLINED))
+    return lessons + repeated
+
+
+def guesses(run: Run) -> list[tuple[Question, str | None, Outcome | None]]:
+    """Return the base model's graded reply to each training question, with no example of declining in its prompt."""
+    questions, prompt = main_set(run.tasks.one_hop("train")), run.profile.prompts.answer
+    prompt = prompt.changed(examples=[example for example in prompt.examples if example["reply"] != _DECLINED])
+    prompts = [prompt.messages(question=question.text) for question in questions]
+    replies = [reply for [reply] in run.sample(run.base_model, prompts, run.profile.knowrl.decoding, name="guesses")]
+    answers = [reply and (parse_reply(reply).answer or parse_bare(reply).answer or "") for reply in replies]
+    return list(zip(questions, replies, grade_answers(run, questions, answers), strict=True))
 
 
 def training_rows(run: Run) -> list[dict[str, Any]]:
@@ -42,26 +71,21 @@ def training_rows(run: Run) -> list[dict[str, Any]]:
 
 def training_questions(run: Run) -> list[Question]:
     """With `screen`, keep those that the model ever gets right, and as many others. The rest teach only declining."""
-    settings, questions = run.profile.knowrl, _split(run)[1]
+    settings, questions = run.profile.knowrl, split_questions(run)[1]
     if not settings.screen:
         return questions
-    known = known_questions(run)
+    known = _known_questions(run)
     others = [question for question in questions if question not in known]
     return known + others[: max(len(known), settings.training.questions)]
 
 
-def known_questions(run: Run) -> list[Question]:
+def _known_questions(run: Run) -> list[Question]:
     """Return the training questions that the starting model gets right in any of its samples."""
-    questions, count = _split(run)[1], run.profile.knowrl.screen or 1
+    questions, count = split_questions(run)[1], run.profile.knowrl.screen
     asked = [question for question in questions for _ in range(count)]
     answers = [answer_in(reply) for some in samples(run, questions, count) for reply in some]
     right = {q for q, grade in zip(asked, grade_answers(run, asked, answers), strict=True) if grade == "correct"}
     return [question for question in questions if question in right]
-
-
-def known_share(run: Run) -> float:
-    """Return the share of the training questions that are known."""
-    return len(known_questions(run)) / len(_split(run)[1])
 
 
 def prompt_for(run: Run, question: Question) -> Messages:
@@ -91,5 +115,8 @@ def grade_answers(run: Run, questions: Sequence[Question], answers: Sequence[str
     return [None if answer is None else grade for answer, grade in zip(answers, grades, strict=True)]
 
 
-def _split(run: Run) -> tuple[list[Question], list[Question]]:
-    return split_for_warm_start(main_set(run.tasks.one_hop("train")), run.profile.knowrl.warm_start)
+def split_questions(run: Run) -> tuple[list[Question], list[Question]]:
+    """Return the questions for gold lessons and those for RL. Lessons from its own answers hold none back."""
+    settings = run.profile.knowrl
+    told = settings.warm_start if settings.lessons == "gold" else None
+    return split_for_warm_start(main_set(run.tasks.one_hop("train")), told)

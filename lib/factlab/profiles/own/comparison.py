@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,7 @@ from factlab.data.tasks import main_set
 from factlab.engines.models import Checkpoint
 from factlab.methods import checkrlm, knowrl
 from factlab.methods.checkrlm.experiment import HEADLINE, setup_of
-from factlab.methods.knowrl.training import grade_answers, known_share
+from factlab.methods.knowrl.training import grade_answers, guesses
 from factlab.report.export import write_csv
 from factlab.report.grades import grade_scores
 from factlab.report.report import Report
@@ -23,7 +24,7 @@ from factlab.run import Run
 
 RATES = ["correct", "incorrect", "refusal"]
 FAILURES = ["no_answer", "unchecked", "unscored"]
-KNOWS_TOO_FEW = 0.15  # of the training questions
+KNOWS_TOO_FEW, KNOWS_NEARLY_ALL = 0.15, 0.85  # of the training questions
 _log = logging.getLogger(__name__)
 
 
@@ -33,13 +34,14 @@ def test_questions(run: Run) -> list[Question]:
 
 
 def trained_model(run: Run) -> Checkpoint:
-    """Train KnowRL, with a warning first if the model can learn little but to decline."""
-    if (share := known_share(run)) < KNOWS_TOO_FEW:
-        _log.warning(
-            "The model answers only %.0f%% of the training questions correctly in any sample. KnowRL adds no "
-            "knowledge, so it can learn little here but to decline. Use a larger model, or rely on RAG or CheckRLM.",
-            100 * share,
-        )
+    """Train KnowRL, with a warning first if the model knows too few of the answers, or too many, to learn much."""
+    known = fmean(grade == "correct" for _, _, grade in guesses(run))
+    found = f"The model answers {known:.0%} of the training questions correctly"
+    if known < KNOWS_TOO_FEW:
+        cure = "Use a larger model, or rely on RAG or CheckRLM."
+        _log.warning("%s. KnowRL adds no knowledge, so it can learn little here but to decline. %s", found, cure)
+    elif known > KNOWS_NEARLY_ALL:
+        _log.warning("%s, so KnowRL has few errors to learn from, and may change little.", found)
     return knowrl.trained_model(run)
 
 

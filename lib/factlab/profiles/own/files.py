@@ -1,15 +1,18 @@
 """Setting a run up on a user's two files, and checking all that can be checked before any costly step."""
 
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from factlab import preflight
 from factlab.core.paths import bundled
+from factlab.core.settings import merged
 from factlab.data.tasks import BenchmarkSettings, BenchmarkTasks, main_set
 from factlab.methods import checkrlm
 from factlab.methods.checkrlm.checker import checker_lessons
-from factlab.methods.examples import split_for_warm_start
+from factlab.methods.knowrl.training import split_questions
 from factlab.run import Run
 
 FEWEST_TEST_QUESTIONS = 10
@@ -28,12 +31,18 @@ def run_on_files(run: Run) -> Run:
         one_hop_train=questions,
         one_hop_test=questions,
     )
-    changed = run.changed({**own.changes, "checkrlm.reasoner": None}).on_tasks(BenchmarkTasks(settings, None), "own")
+    changed = run.changed(_changes(run)).on_tasks(BenchmarkTasks(settings, None), "own")
     _require_enough_questions(changed)
     preflight.check(changed, ["checkrlm", "knowrl"])
     if changed.profile.checkrlm.warm_start and checkrlm.can_train_checker(changed):
         checker_lessons(changed)  # which fails if the corpus can teach nothing
     return changed
+
+
+def _changes(run: Run) -> dict[str, Any]:
+    """Return the profile's changes for this notebook. A setting that the user has given wins over a built-in change."""
+    layers = [run.profile.own.changes, run.given, run.given.get("own", {}).get("changes", {})]
+    return reduce(merged, [*layers, {"checkrlm.reasoner": None}], {})
 
 
 def _named_files(questions: str | None, corpus: str | None) -> tuple[str, str]:
@@ -67,8 +76,7 @@ def _world_as_files(run: Run) -> tuple[str, str]:
 def _require_enough_questions(run: Run) -> None:
     settings = run.profile.knowrl
     test = main_set(run.tasks.one_hop("test"))
-    train = main_set(run.tasks.one_hop("train")) if test else []
-    for_rl = split_for_warm_start(train, settings.warm_start)[1]
+    for_rl = split_questions(run)[1] if test else []
     if len(test) < FEWEST_TEST_QUESTIONS or len(for_rl) < settings.training.questions:
         raise ValueError(
             f"there are too few questions: {len(test)} would test and {len(for_rl)} be left for RL, and at least "
