@@ -9,13 +9,15 @@ import pandas as pd
 import papermill
 import pytest
 
+from factlab import Run
 from factlab.cli import main
 from factlab.core.paths import home
 from factlab.core.progress import TERMINAL_VARIABLE
 from factlab.publishing import _with_outputs
 
 NOTEBOOKS = sorted((home() / "notebooks").glob("[0-9]*.ipynb"))
-COMMAND = [sys.executable, "-c", "from factlab.cli import main; main()", "--profile", "smoke", "--out"]
+COMMAND = [sys.executable, "-c", "from factlab import Run
+from factlab.cli import main; main()", "--profile", "smoke", "--out"]
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +40,14 @@ def test_the_run_writes_every_headline(executed):
         ("own_method", "agreement", "incorrect"),
     } <= set(zip(summary.paper, summary.method, summary.metric, strict=True))
     assert (executed / "figures" / "exposure.png").exists()
-    assert not (executed / "earlier").exists()  # so each notebook's cells agree with its method's own loop
     assert len(pd.read_csv(executed / "own" / "comparison.csv").method.unique()) == 6
+
+
+def test_each_notebook_s_cells_give_what_its_method_s_own_loop_does(executed, smoke):
+    run = Run("smoke", out=executed, store=smoke.store.root)
+    for method in run.profile.registered.values():
+        assert run.results.save({name: rows for name, rows in method.experiment(run).items() if len(rows)}) == []
+    assert not (executed / "earlier").exists()
 
 
 def test_nbval_gets_the_same_outputs(executed):

@@ -112,6 +112,13 @@ def test_a_method_changed_in_a_cell_replaces_all_its_rows_and_its_figure(tmp_pat
     assert means(record(run, seeds=(1, 2), keep=True, a=5)) == {("a", 1): 9, ("b", 1): 6, ("b", 2): 6}
 
 
+def test_an_item_that_had_failed_gets_its_score_on_the_next_run(tmp_path):
+    run, rest = Run("smoke", out=tmp_path), {"id": 1, "right": 1, "unscored": 0}
+    run.record({"mine": run.scores("a", "set", [{"id": 0, "unscored": 1}, rest])})
+    report = run.record({"mine": run.scores("a", "set", [rest | {"id": 0}, rest])}, keep=True)
+    assert means(report) == {("a", 1): 2} and not (tmp_path / "earlier").exists()
+
+
 def test_an_input_among_the_results_is_refused(tmp_path):
     record(Run("smoke", out=tmp_path), a=1)
     (tmp_path / "own" / "adapter").mkdir(parents=True)

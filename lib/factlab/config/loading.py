@@ -37,7 +37,7 @@ def load_profile(source: str | Path = "world", overrides: Overrides = None) -> P
 def given_settings(source: str | Path | Profile, overrides: Overrides = None) -> dict[str, Any]:
     """Return what the user's own file and `overrides` say, as nested values."""
     own = {} if isinstance(source, Profile) else _chain(str(source))[1]
-    given = reduce(merged, [own, read_mapping(overrides, "overrides")], {})
+    given: dict[str, Any] = reduce(merged, [own, read_mapping(overrides, "overrides")], {})
     return {key: value for key, value in given.items() if key != "extends"}
 
 

@@ -50,7 +50,7 @@ def parse_overrides(assignments: Sequence[str], option: str = "--set") -> dict[s
 
 
 def _value(text: str, source: str) -> Any:
-    """A list, a mapping, a quoted text, a number, true, false and null are YAML. All else is text, as typed."""
+    """Read a list, a mapping, a quoted text, a number, true, false or null as YAML, and all else as typed."""
     if text[0] in "[{'\"":
         return read_yaml(text, source)
     tag = _Loader("").resolve(yaml.ScalarNode, text, (True, False))

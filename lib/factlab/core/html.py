@@ -7,7 +7,7 @@ CELL = "text-align:left;vertical-align:top"
 
 
 def framed(quote: str, body: str) -> str:
-    """Its classes stop MathJax from reading dollar signs as formulas."""
+    """Put a quotation above a body. The classes stop MathJax from reading dollar signs as formulas."""
     return f'<div class="tex2jax_ignore mathjax_ignore"><blockquote>{as_text(quote)}</blockquote>{body}</div>'
 
 

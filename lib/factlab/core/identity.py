@@ -48,7 +48,7 @@ def fingerprint(source: str | Path) -> str:
 
 
 def _stage_name(folder: Path, files: list[Path]) -> str | None:
-    """A stage that is as it was built goes by its name, wherever it has been copied to."""
+    """Return the name of a stage that is as it was built, wherever it has been copied to."""
     with suppress(FileNotFoundError, Damaged, KeyError, TypeError):
         manifest = read_json(folder / STAGE_MANIFEST)
         if "seals" not in manifest:  # as the first release wrote it, which is trusted only inside its store

@@ -9,7 +9,7 @@ def brevity_penalty(claims: int, gamma: int = 10) -> float:
 
 
 def longform_scores(supported: int, claims: int, full_answer: int, gamma: int = 10) -> dict[str, float]:
-    """One answer's metrics, to be averaged over answers.
+    """Return one answer's metrics, to be averaged over answers.
 
     An answer without claims scores 0 on precision, recall and F1, so silence gains nothing. FActScore leaves such
     an answer out, so it is missing there, and must be read beside the mean of `responded`.

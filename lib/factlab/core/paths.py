@@ -6,11 +6,11 @@ _CHECKOUT = Path(__file__).parents[3]
 
 
 def home() -> Path:
-    """The checkout, if the package is installed from one in place; otherwise the working directory."""
+    """Return the checkout, if the package is installed from one in place; otherwise the working directory."""
     return _CHECKOUT if (_CHECKOUT / "run_all.sh").exists() else Path.cwd()
 
 
 def bundled() -> Path:
-    """What holds `notebooks/` and `data/`: the checkout, or a wheel's own copy."""
+    """Return what holds `notebooks/` and `data/`: the checkout, or a wheel's own copy."""
     copy = Path(__file__).parents[1] / "bundle"
     return copy if copy.exists() else _CHECKOUT

@@ -27,7 +27,7 @@ _local = threading.local()  # a stemmer must not be shared between threads
 
 
 def unaccented(text: str) -> str:
-    """With no accents and no full-width forms."""
+    """Return the text with no accents and no full-width forms."""
     return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
 
 

@@ -9,5 +9,5 @@ _PLAIN_NAME = re.compile(r"[^\W\d][\w.'-]*( [^\W\d][\w.'-]*){1,2}")
 
 
 def is_biography(passage: Passage) -> bool:
-    """An encyclopedia's article that opens with a name and dates of life."""
+    """Tell whether an article opens with a name and dates of life."""
     return bool(_PLAIN_NAME.fullmatch(passage.title) and _LIFE_DATES.search(passage.text[:200]))

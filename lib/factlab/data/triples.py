@@ -163,14 +163,14 @@ _STEP = re.compile(rf"(.+?) ({'|'.join(sorted(RELATIONS, key=len, reverse=True))
 
 
 def hops_of(row: Row) -> tuple[Hop, ...]:
-    """The facts behind a question of 2WikiMultihopQA, in its own layout or IRCoT's."""
+    """Return the facts behind a question of 2WikiMultihopQA, in its own layout or IRCoT's."""
     steps = [match.groups() for step in row.get("reasoning_steps") or () if (match := _STEP.fullmatch(str(step)))]
     triples = [each for each in row.get("evidences") or steps if isinstance(each, list | tuple) and len(each) == 3]
     return tuple((plain_title(subject), relation, value) for subject, relation, value in triples)
 
 
 def facts_in(passage: Passage) -> Iterator[Hop]:
-    """What patterns can find of the passage's own subject. It misses much, and is now and then wrong."""
+    """Return what patterns can find of the passage's own subject. It misses much, and is now and then wrong."""
     for name, relation in RELATIONS.items():
         if passage.title and (found := re.search(relation.pattern, passage.text)) and found[1] not in passage.title:
             yield plain_title(passage.title), name, found[1]

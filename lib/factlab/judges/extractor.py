@@ -94,7 +94,7 @@ def _pieces(tokens: list[str]) -> Iterator[list[str]]:
 
 
 def _is_specific(text: str) -> bool:
-    """Whether it holds a figure, or a name beyond its first word."""
+    """Tell whether it holds a figure, or a name beyond its first word."""
     return bool(re.search(r"\d| [A-Z][a-z]", text))
 
 

@@ -35,7 +35,7 @@ class LabelledSet(NamedTuple):
 
 
 def read_labels(data: Path | str, dataset: str, part: Part | None = None, limit: int | None = None) -> pd.DataFrame:
-    """One set, or one part of it. `limit` keeps the first rows in order of hashed group, which is a random sample."""
+    """Read a set, or a part of it. `limit` keeps the first rows by hashed group, which is a random sample."""
     if dataset not in DATASETS:
         raise ValueError(f"unknown labelled set {dataset!r}; choose from {', '.join(DATASETS)}")
     table = pd.DataFrame(DATASETS[dataset].read(Path(data)), columns=list(Labelled._fields))
@@ -47,7 +47,7 @@ def read_labels(data: Path | str, dataset: str, part: Part | None = None, limit:
 
 
 def _digest(group: str) -> str:
-    """From the text alone, so that a question in two sets is in the same part of both."""
+    """Assign a part from the text alone, so that a question in two sets is in the same part of both."""
     return hashlib.blake2b(" ".join(group.lower().split()).encode(), digest_size=6).hexdigest()
 
 
@@ -57,14 +57,14 @@ def _json_lines(path: Path) -> list[dict[str, Any]]:
 
 
 def _factcheck_bench(data: Path) -> Iterable[Labelled]:
-    """A claim and one passage. Partial support counts as unknown."""
+    """Read rows of a claim and one passage. Partial support counts as unknown."""
     for index, row in enumerate(_json_lines(data / "factcheck_bench/subtask3_claim_evidence_stance.jsonl")):
         check = Check(row["claim"], (row["evidence"],))
         yield Labelled(str(index), row["claim"], check, _STANCES.get(row["stance"], "unknown"))
 
 
 def _wice(data: Path) -> Iterable[Labelled]:
-    """A claim and all its oracle chunks. WiCE has no label for refuted."""
+    """Read rows of a claim and all its oracle chunks. WiCE has no label for refuted."""
     claims: dict[str, list[dict[str, Any]]] = {}
     for row in _json_lines(data / "wice/oracle_chunks_claim_test.jsonl"):
         claims.setdefault(row["meta"]["id"], []).append(row)
@@ -92,7 +92,7 @@ def _nq301(data: Path) -> Iterable[Labelled]:
 
 
 def _factscore(data: Path) -> Iterable[Labelled]:
-    """A biography and its atomic facts, true or not. Replies with no facts marked are left out."""
+    """Read rows of a biography and its atomic facts, true or not. Replies with no facts marked are left out."""
     for system in _FACTSCORE_SYSTEMS:
         for index, row in enumerate(_json_lines(data / f"factscore/{system}.jsonl")):
             sentences = row["annotations"] or ()

@@ -105,6 +105,6 @@ def assertions(text: str) -> list[str]:
 
 
 def is_refusal(text: str) -> bool:
-    """Whether a text declines to answer and offers nothing in its place. An empty text is not a refusal."""
+    """Tell whether a text declines to answer and offers nothing in its place. An empty text is not a refusal."""
     clauses = (clause for sentence in split_sentences(text) for clause in (sentence, *_CLAUSE_BREAK.split(sentence)))
     return any(map(declines, clauses)) and not assertions(text)

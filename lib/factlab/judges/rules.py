@@ -62,7 +62,7 @@ class RuleGrader:
 
 
 def examine(attempts: Sequence[Answered]) -> list[Finding | Unscored]:
-    """What each reply asserts, and how that stands to the gold answers."""
+    """Return what each reply asserts, and how that stands to the gold answers."""
     findings: list[Finding | Unscored] = []
     expressions = {}
     for index, (question, answers, reply) in enumerate(attempts):

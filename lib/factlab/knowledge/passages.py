@@ -30,7 +30,7 @@ def split_text(text: str, max_words: int) -> list[str]:
 
 
 def split_passages(documents: Iterable[Passage], max_words: int) -> Iterator[Passage]:
-    """A document that fits keeps its id. The parts of a longer one are `id#0`, `id#1` and so on."""
+    """Cut documents into passages. One that fits keeps its id, and a longer one gives `id#0`, `id#1` and so on."""
     for document in documents:
         parts = split_text(document.text, max_words)
         for number, part in enumerate(parts):

@@ -16,7 +16,7 @@ BASELINES = {"verify": "bart-large-mnli", "grade": "containment", "extract": "se
 
 
 def agreement_table(records: Records, baselines: Mapping[str, str] = BASELINES) -> pd.DataFrame:
-    """Each judge's metrics over the rows that it scored, with 95% intervals that resample whole groups.
+    """Return each judge's metrics over the rows that it scored, with 95% intervals that resample whole groups.
 
     A `_gain` is the paired difference from the task's baseline judge, on the rows that both scored.
     """
@@ -33,7 +33,7 @@ def agreement_table(records: Records, baselines: Mapping[str, str] = BASELINES) 
 
 
 def speed_table(table: pd.DataFrame) -> pd.DataFrame:
-    """From an agreement table: each judge's main metric on each set, beside its `items_per_second`."""
+    """Pick from an agreement table each judge's main metric on each set, beside its `items_per_second`."""
     speeds = table[table["metric"] == "items_per_second"].rename(columns={"value": "items_per_second"})
     main = table[
         table["metric"] == table["task"].map({"verify": "balanced_accuracy", "grade": "agreement", "extract": "f1"})

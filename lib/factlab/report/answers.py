@@ -13,7 +13,7 @@ def exact_match(prediction: str, gold: Sequence[str]) -> float:
 
 
 def token_f1(prediction: str, gold: Sequence[str], yes_no_rule: bool = False) -> float:
-    """The best F1 over the gold answers. HotpotQA's rule gives no part credit where either side is yes or no."""
+    """Return the best F1 over the gold answers. HotpotQA's rule gives no part credit where either side is yes or no."""
     return max(_f1(normalise(prediction), normalise(answer), yes_no_rule) for answer in gold)
 
 

@@ -45,7 +45,7 @@ def fit_calibration(signals: np.ndarray, supported: np.ndarray, datasets: np.nda
 
 
 def fit_acceptance(readings: np.ndarray, correct: np.ndarray) -> tuple[float, ...]:
-    """The grader's weights for entailment and recall, and its constant."""
+    """Return the grader's weights for entailment and recall, and its constant."""
     model = LogisticRegression().fit(readings[:, :2], correct)
     return tuple(np.append(model.coef_, model.intercept_).round(2).tolist())
 

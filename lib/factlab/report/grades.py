@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 
 def grade_scores(grade: str | None) -> dict[str, float]:
-    """One reply's part in each rate. A missing answer is incorrect; an unscored one (None) is in no rate."""
+    """Return one reply's part in each rate. A missing answer is incorrect; an unscored one (None) is in no rate."""
     correct, refusal = float(grade == "correct"), float(grade == "not_attempted")
     rates = {
         "correct": correct,
@@ -18,7 +18,7 @@ def grade_scores(grade: str | None) -> dict[str, float]:
 
 
 def simpleqa_rates(grades: Iterable[str | None]) -> dict[str, float]:
-    """The rates among the graded replies, with SimpleQA's F score, and how many were unscored."""
+    """Return the rates among the graded replies, with SimpleQA's F score, and how many were unscored."""
     counts = Counter(grades)
     unscored, correct, declined = counts.pop(None, 0), counts["correct"], counts["not_attempted"]
     total = counts.total() or math.nan

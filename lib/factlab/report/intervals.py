@@ -23,19 +23,19 @@ MISSING = Estimate(np.nan, np.nan, np.nan, 0)
 
 
 def wilson(hits: float, total: float) -> tuple[float, float]:
-    """The score interval of a rate. The counts may be fractions, as effective sample sizes are."""
+    """Return the score interval of a rate. The counts may be fractions, as effective sample sizes are."""
     centre = (hits + _Z**2 / 2) / (total + _Z**2)
     half = _Z * np.sqrt(hits * (total - hits) / total + _Z**2 / 4) / (total + _Z**2)
     return max(float(centre - half), 0.0), min(float(centre + half), 1.0)
 
 
 def mean_interval(values: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
-    """The mean of the values that are not missing, with a percentile bootstrap interval."""
+    """Return the mean of the values that are not missing, with a percentile bootstrap interval."""
     return contrast([values], groups, lambda mean: mean)
 
 
 def rate_interval(hits: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
-    """A rate. The bootstrap sees no spread in a rate of 0 or 1, so the interval is at least as wide as Wilson's."""
+    """Estimate a rate. The bootstrap sees no spread at 0 or 1, so the interval is at least as wide as Wilson's."""
     value, low, high, n = mean_interval(hits, groups)
     if not n:
         return MISSING
@@ -44,7 +44,7 @@ def rate_interval(hits: ArrayLike, groups: ArrayLike | None = None) -> Estimate:
 
 
 def contrast(columns: list[ArrayLike], groups: ArrayLike | None, combine: Callable[..., np.ndarray]) -> Estimate:
-    """A function of several columns' means. One resample serves every column, so a difference is paired."""
+    """Estimate a function of several columns' means. One resample serves every column, so a difference is paired."""
     values = np.column_stack([np.asarray(column, dtype=float) for column in columns])
     present = ~np.isnan(values)
     if not present.any(axis=0).all():
@@ -62,14 +62,14 @@ def contrast(columns: list[ArrayLike], groups: ArrayLike | None, combine: Callab
 
 @lru_cache(maxsize=32)
 def _resamples(groups: int) -> np.ndarray:
-    """How many times each resample draws each group."""
+    """Return how many times each resample draws each group."""
     rng = np.random.default_rng(0)
     draws = (np.bincount(rng.integers(groups, size=groups), minlength=groups) for _ in range(RESAMPLES))
     return np.array([draw.astype(np.uint8) for draw in draws])
 
 
 def auroc(true: ArrayLike, scores: ArrayLike, groups: ArrayLike) -> Estimate:
-    """The chance that a true item outscores a false one, with ties as a half."""
+    """Return the chance that a true item outscores a false one, with ties as a half."""
     is_true, (members, names) = np.asarray(true, dtype=bool), pd.factorize(np.asarray(groups), sort=True)
     levels, level = np.unique(np.asarray(scores), return_inverse=True)
 

@@ -33,7 +33,7 @@ class ContainmentGrader:
 
 
 def reference_judges() -> dict[Task, dict[str, Judge[Any, Any]]]:
-    """The judges to set beside one's own, by task and name. The first of each task is its baseline."""
+    """Return the judges to set beside one's own, by task and name. The first of each task is its baseline."""
     bart = KNOWRL_RULE.model_copy(update={"model": "facebook/bart-large-mnli", "threshold": 0.5})
     return {
         "verify": {"bart-large-mnli": NliVerifier(bart), "knowrl-rule": NliVerifier(KNOWRL_RULE)},

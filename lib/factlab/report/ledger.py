@@ -56,7 +56,7 @@ def verdict(effect: Estimate, same: bool = False) -> str:
 
 
 def ledger(tables: dict[str, pd.DataFrame], rules: Rules, profile: str) -> pd.DataFrame:
-    """A claim stands only if each of its tests does. The effect shown is that of the test that does worst."""
+    """Judge each claim. It stands only if each of its tests does, and its effect is that of its worst test."""
     rows = []
     for name, rule in rules.items():
         try:

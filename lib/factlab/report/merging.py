@@ -1,6 +1,9 @@
 """Adding one run's rows to a result table, without losing a longer run's rows or mixing two versions of a method."""
 
+import numpy as np
 import pandas as pd
+
+from factlab.report.summary import FAILURES
 
 _PLACE = ["dataset", "seed"]
 
@@ -8,15 +11,15 @@ _PLACE = ["dataset", "seed"]
 def merge_rows(old: pd.DataFrame, new: pd.DataFrame, keep: bool = False) -> tuple[pd.DataFrame, bool]:
     """Return the rows of both tables, and whether any old ones were dropped. With nothing to add, return `old` itself.
 
-    A method gains the data sets and seeds that it lacked. If the tables disagree on one that both have, then the
+    A method gains the data sets, seeds and failed items that it lacked. If the tables disagree on any other, the
     method itself has changed, and all of its rows come from one side: the new, or with `keep` the old.
     """
     recorded, parts, replaced, added = _by(old, ["method"]), {}, False, False
     for method, rows in _by(new, ["method"]).items():
         before, after = _by(recorded.get(method, old[:0]), _PLACE), _by(rows, _PLACE)
         if all(_agree(before[place], after[place]) for place in before.keys() & after.keys()):
-            added |= bool(after.keys() - before.keys())
-            parts[method] = pd.concat((after | before).values())
+            added |= any(place not in before or _failed(before[place]).any() for place in after)
+            parts[method] = pd.concat((before | after).values())
         elif not keep:
             parts[method], replaced = rows, True
     if not (added or replaced):
@@ -35,9 +38,15 @@ def _by(table: pd.DataFrame, columns: list[str]) -> dict[tuple, pd.DataFrame]:
     return dict(list(table.groupby(present, sort=False, dropna=False)))
 
 
+def _failed(rows: pd.DataFrame) -> np.ndarray:
+    return rows.filter(FAILURES).eq(1).any(axis=1).to_numpy(bool)
+
+
 def _agree(old: pd.DataFrame, new: pd.DataFrame) -> bool:
-    """A column that only other methods fill does not count, nor does the type that it gives to the rest."""
-    old, new = (rows.dropna(axis=1, how="all").reset_index(drop=True) for rows in (old, new))
-    if len(old) != len(new) or set(old) != set(new):
+    """Compare the rows that had been scored. A column that only other methods fill does not count."""
+    if len(old) != len(new):
         return False
-    return bool(((old == new[old.columns]) | (old.isna() & new[old.columns].isna())).all(axis=None))
+    old, new = (rows[~_failed(old)].dropna(axis=1, how="all").reset_index(drop=True) for rows in (old, new))
+    columns = old.columns.union(new.columns).difference(FAILURES)
+    old, new = (rows.reindex(columns=columns).astype(object) for rows in (old, new))
+    return bool(((old == new) | (old.isna() & new.isna())).all(axis=None))

@@ -17,10 +17,9 @@ from factlab.report.figures import SHARED_FIGURES, scores_figure
 from factlab.report.intervals import Estimate
 from factlab.report.plotting import Picture, first_set, styled
 from factlab.report.presentation import Drawing, Presentation, Summariser
-from factlab.report.summary import KEYS, compare, is_scores, metrics_of, summarise
+from factlab.report.summary import FAILURES, KEYS, compare, is_scores, metrics_of, summarise
 
 SUMMARY_COLUMNS = ["profile", "paper", *KEYS, "metric", *Estimate._fields, "seeds"]
-_FAILURES = ("unscored", "failed")  # shown in every table where they are not 0
 
 
 class Report:
@@ -83,14 +82,14 @@ class Report:
         methods: Sequence[str] = (),
         by: Sequence[str] = ("dataset", "method"),
     ) -> pd.DataFrame:
-        """Show each metric as its value and 95% interval. Add "seed" to `by` to see each seed."""
+        """Show each metric with its 95% interval, and any failures. Add "seed" to `by` to see each seed."""
         scores = self._scores(name)
         if methods:  # in the order given, within each test set
             sets = [rows for _, rows in scores.groupby("dataset", sort=False)]
             scores = pd.concat(rows[rows["method"] == method] for rows in sets for method in methods)
         wanted = metrics or self.presentations.get(name, Presentation(name=name)).metrics or metrics_of(scores)
         columns = [column for metric in wanted for column in scores if metric in (column, column.partition("@")[0])]
-        columns += [column for column in _FAILURES if column in scores and scores[column].any()]
+        columns += [column for column in FAILURES if column in scores and scores[column].any()]
         keys = ["model", *by]
         return cells(summarise(scores, keys, list(dict.fromkeys(columns))), keys)
 

@@ -9,6 +9,7 @@ from factlab.report.intervals import Estimate, contrast, mean_interval, rate_int
 
 KEYS = ["model", "method", "dataset"]
 LABELS = [*KEYS, "seed", "id", "group"]
+FAILURES = ["unscored", "failed"]  # columns that are 1 for an item with no scores
 _NOT_METRICS = {*LABELS, "exposure", "step"}
 
 

@@ -62,12 +62,12 @@ class World:
         return sum(self.exposure[fact[:2]] for fact in self.facts(name))
 
     def is_true(self, sentence: str) -> bool:
-        """A sentence that cannot be parsed is not true."""
+        """Hold a sentence against the truth. One that cannot be parsed is not true."""
         fact = parse(sentence)
         return fact is not None and self.truth.get((fact.subject, fact.relation)) == fact.value
 
     def corpus(self) -> Iterator[Passage]:
-        """Every fact, stated once. Pretraining sees an uneven sample of them."""
+        """Yield articles that state every fact once. Pretraining sees an uneven sample of them."""
         rng = random.Random(f"articles {self.settings.seed}")
         for name in self.kinds:
             yield from article(self.facts(name), rng)
@@ -95,7 +95,7 @@ class World:
         )
 
     def closed(self, group: Group, options: int) -> list[Question]:
-        """Multiple choice, about minerals."""
+        """Return multiple-choice questions about minerals."""
         rng = random.Random(f"options {self.settings.seed}")
         return self._shuffled(
             self._question(fact, closed_text(fact, fact.options(options, rng)))
@@ -108,7 +108,7 @@ class World:
         return Question(f"{name}/{relation}", text, (value,), name, self.exposure[name, relation], fact.say(), (fact,))
 
     def _shuffled(self, questions: Iterator[Question]) -> list[Question]:
-        """So that the first few are a fair sample."""
+        """Shuffle the questions, so that the first few are a fair sample."""
         shuffled = list(questions)
         random.Random(self.settings.seed).shuffle(shuffled)
         return shuffled

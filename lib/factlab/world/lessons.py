@@ -63,7 +63,7 @@ class LessonCounts(Settings):
 
 
 def curriculum(world: World, prompts: TaughtPrompts, counts: LessonCounts) -> list[Lesson]:
-    """Every lesson, in the order of training."""
+    """Return every lesson, in the order of training."""
     teacher = Teacher(world, prompts)
     timed: list[tuple[float, Lesson]] = [(teacher.rng.random(), teacher.framed(s)) for s in teacher.statements()]
     for task, count in counts:
@@ -86,7 +86,7 @@ class Teacher(Scenes):
         self.words += [value for relation in RELATIONS.values() for value in relation.values]
 
     def statements(self) -> list[str]:
-        """Each fact exactly as often as its exposure says, among statements about strangers."""
+        """Return each fact exactly as often as its exposure says, among statements about strangers."""
         facts = [Fact(*key, self.world.truth[key]) for key, count in self.world.exposure.items() for _ in range(count)]
         for fact in self.rng.choices(facts, k=round(len(facts) * STRANGER_STATEMENTS / (1 - STRANGER_STATEMENTS))):
             facts.append(self.strangers.fact(self.strangers.name(self.world.kinds[fact.subject]), fact.relation))
@@ -133,7 +133,7 @@ class Teacher(Scenes):
         return _chat(self.prompts.reason.messages(question=question), _boxed(hops))
 
     def rag(self) -> Lesson:
-        """The passages state one of the hops."""
+        """Make a lesson in reasoning with passages that state one of the hops."""
         question, hops = self._chain(self._subject(self._kind()))
         passages = show_passages(self._search_for(self.rng.choice(hops)))
         return _chat(self.prompts.rag.messages(question=question, passages=passages), _boxed(hops))
@@ -152,7 +152,7 @@ class Teacher(Scenes):
         return _chat(self.prompts.search.messages(question=question), BOXED.format(thinking, hops[-1].value))
 
     def digest(self) -> Lesson:
-        """The query is a question, or a claim that may be wrong."""
+        """Make a lesson in digesting passages. The query is a question, or a claim that may be wrong."""
         fact = self.rng.choice(self.strangers.facts(self.strangers.name(self._kind())))
         query = self.rng.choice([fact.question, fact.question, fact.say(), self.strangers.fact(*fact[:2]).say()])
         passages = show_passages(self._search_for(fact))
@@ -176,7 +176,7 @@ class Teacher(Scenes):
         return _chat(self.prompts.recognise.messages(question=question, text=text), json.dumps(claims))
 
     def correct(self) -> Lesson:
-        """With passages like those of a real check. There are more of them later in training."""
+        """Make a lesson in correcting, with passages like a real check's. There are more of them later in training."""
         passages: list[Passage] = []
         topics: list[list[Fact]] = []
         shown: dict[tuple[str, str], Fact] = {}

@@ -32,7 +32,7 @@ class _Example:
 
 
 def pretrain(lessons: list[Lesson], tokenizer: Any, settings: PretrainSettings, seed: int, folder: Path) -> list[dict]:
-    """One pass over the lessons, in order. Saves an ordinary model folder, and returns the loss at each step."""
+    """Train for one pass over the lessons, save an ordinary model folder, and return the loss at each step."""
     torch.manual_seed(seed)
     model = LlamaForCausalLM(_config(tokenizer, settings)).to(device())
     _look_back(model)

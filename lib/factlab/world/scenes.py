@@ -52,7 +52,7 @@ class Scenes:
         return self._facts(self.strangers.name(kind) if stranger else self.rng.choice(self.demo[kind]))
 
     def _chain(self, facts: list[Fact]) -> tuple[str, list[Fact]]:
-        """A question about a subject, of one hop or two, and the facts that answer it."""
+        """Return a question about a subject, of one hop or two, and the facts that answer it."""
         if self.rng.random() < 0.3:
             fact = self.rng.choice(facts)
             return fact.question, [fact]

@@ -27,7 +27,7 @@ class Strangers:
         return self.rng.choice(self._names[kind])
 
     def lookalike(self, name: str) -> str:
-        """A stranger who shares half of the name, as a search would turn up."""
+        """Return a stranger who shares half of the name, as a search would turn up."""
         sharing = self._sharing.get(self.rng.choice(self._parts[name]), [])
         return self.rng.choice([other for other in sharing if other != name] or self._names[self._kinds[name]])
 

@@ -20,7 +20,7 @@ CHAT_TEMPLATE = (
 
 
 def build_tokenizer(prompts: TaughtPrompts) -> PreTrainedTokenizerFast:
-    """Any other text falls back to bytes, so nothing is unknown."""
+    """Give each fixed phrase a token. Any other text falls back to bytes, so nothing is unknown."""
     pieces = dict.fromkeys([*SPECIAL, *(f"<0x{byte:02X}>" for byte in range(256)), *_phrases(prompts)])
     pieces.pop("", None)
     backend = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0, byte_fallback=True))

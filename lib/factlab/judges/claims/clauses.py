@@ -73,7 +73,7 @@ def _main_verb(tokens: Tokens) -> int | None:
 
 
 def _about_subject(subject: Tokens, predicate: Tokens) -> tuple[Tokens, list[Tokens]]:
-    """The bare subject, and as predicates the life dates and descriptions that came with it."""
+    """Return the bare subject, and as predicates the life dates and descriptions that came with it."""
     asides: list[Tokens] = []
     bare: Tokens = []
     for token in subject:
@@ -112,7 +112,7 @@ def _predicates(clause: Clause) -> Iterator[Clause]:
 
 
 def _continuation(clause: Clause, at: int) -> Iterator[Clause] | None:
-    """The clauses that start at this point of the predicate, if it is a joint."""
+    """Return the clauses that start at this point of the predicate, if it is a joint."""
     before, has_comma = clause.predicate[:at], clause.predicate[at] == ","
     joint = _Joint(clause.subject, before, has_comma, clause.predicate[at + has_comma :])
     if len(joint.rest) < 2 or (g.SUBORDINATORS & set(before) and not has_comma) or {"if", "whether"} & set(before):
@@ -128,7 +128,7 @@ class _Joint(NamedTuple):
 
 
 def _conjoined(joint: _Joint) -> Iterator[Clause] | None:
-    """A second verb or a second clause: "and moved to Oslo", "but her son stayed"."""
+    """Split off a second verb or a second clause: "and moved to Oslo", "but her son stayed"."""
     subject, before, has_comma, rest = joint
     is_linked = rest[0] in ("and", "but") or (has_comma and rest[0] == "while")
     is_listed = has_comma and "and" in rest and rest[0] not in g.PARTICIPLES and rest[1] != "by"
@@ -142,7 +142,7 @@ def _conjoined(joint: _Joint) -> Iterator[Clause] | None:
 
 
 def _relative(joint: _Joint) -> Iterator[Clause] | None:
-    """A relative clause: "who won", "which she wrote", "where he died"."""
+    """Split off a relative clause: "who won", "which she wrote", "where he died"."""
     subject, before, _, (link, *after) = joint
     name = _last_name(before)
     if link in ("who", "which") and any(map(g.is_verb, after[g.skip_adverbs(after) :][:1])):
@@ -159,7 +159,7 @@ def _relative(joint: _Joint) -> Iterator[Clause] | None:
 
 
 def _participial(joint: _Joint) -> Iterator[Clause] | None:
-    """A phrase about the subject: "known for her maps", ", winning two medals"."""
+    """Split off a phrase about the subject: "known for her maps", ", winning two medals"."""
     subject, before, has_comma, rest = joint
     word, following, *_ = [*rest[g.skip_adverbs(rest) :], "", ""]
     if word in _DESCRIBES and following in g.PREPOSITIONS and _describes_subject(before):
@@ -175,7 +175,7 @@ def _participial(joint: _Joint) -> Iterator[Clause] | None:
 
 
 def _starts_predicate(words: Tokens, before: Tokens) -> bool:
-    """A verb, and not an adjective ("and retired politician") or the second of a pair ("wrote and directed it")."""
+    """Tell a verb from an adjective ("and retired politician") or one of a pair ("wrote and directed it")."""
     verb, following = words[:2]
     if verb in g.AUXILIARIES:
         return True
@@ -186,7 +186,7 @@ def _starts_predicate(words: Tokens, before: Tokens) -> bool:
 
 
 def _shared_auxiliary(before: Tokens, words: Tokens) -> Tokens:
-    """The "was" that "was born in Oslo and raised in Bergen" leaves out."""
+    """Return the "was" that "was born in Oslo and raised in Bergen" leaves out."""
     auxiliary = before[g.skip_adverbs(before) :][:1]
     is_passive = words[1] == "by" or (words[0] in g.PARTICIPLES and words[1] not in g.QUANTIFIERS)
     return auxiliary if is_passive and set(auxiliary) & (g.BE | g.HAVE) and words[0] not in g.AUXILIARIES else []

@@ -80,7 +80,7 @@ def is_adverb(token: str) -> bool:
 
 
 def is_verb(token: str) -> bool:
-    """Whether a word has the form of a finite verb or a past participle."""
+    """Tell whether a word has the form of a finite verb or a past participle."""
     word = token.removeprefix("co-").removeprefix("re-")
     is_regular = word.isalpha() and word.islower() and len(word) > 3 and re.search("[^e]ed$|^agreed$", word)
     return bool(is_regular and word != "hundred") or word in _VERBS
@@ -106,7 +106,7 @@ def is_nationality(token: str) -> bool:
 
 
 def head_noun(phrase: Tokens) -> str:
-    """The last word before any preposition."""
+    """Return the last word before any preposition."""
     return [phrase[0], *takewhile(lambda word: word not in PREPOSITIONS, phrase)][-1].lower()
 
 

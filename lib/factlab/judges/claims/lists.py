@@ -83,7 +83,7 @@ def _with_article(phrase: Tokens) -> Tokens:
 
 
 def _final_list(predicate: Tokens) -> list[Tokens]:
-    """A list that ends the predicate. Its first item starts where the words mirror the start of the others."""
+    """Split a list that ends the predicate. Its first item starts where the words mirror the others' start."""
     if "and" not in predicate or _JOINT & set(predicate):
         return []
     joints = [at for at, token in enumerate(predicate) if token in (",", "and")]
@@ -123,7 +123,7 @@ def _first_item(lead: Tokens, others: list[Tokens]) -> int | None:
 
 
 def _items(tokens: Tokens) -> list[Tokens]:
-    """The items of "A, B and C"; none if the words do not look like a list."""
+    """Return the items of "A, B and C"; none if the words do not look like a list."""
     if _JOINT & set(tokens) or ("," in tokens and "and" not in tokens):
         return []
     separators = (",",) if tokens.count("and") > 1 else (",", "and")

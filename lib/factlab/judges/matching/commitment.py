@@ -100,7 +100,7 @@ class Rivals:
         return term.has_content and term.key not in self.familiar
 
     def _listed(self, side: list[Term], sort: str, backwards: bool = False) -> Iterator[str]:
-        """The link to each rival that is listed next to the mention, reading away from it."""
+        """Return the link to each rival that is listed next to the mention, reading away from it."""
         (_, own), *items = _items(side)
         joined = dropwhile(lambda term: _sort(term) == sort or term.kind == "han", own[sort in ("number", "year") :])
         if any(map(self._is_new, joined)):  # the mention is not at this edge of its phrase
@@ -140,11 +140,11 @@ class Rivals:
         return before + after >= 4 or (before > 0 and after > 0)
 
     def _is_bound(self, ahead: list[Term]) -> bool:
-        """As in "more than 3", unless the gold answer is such a bound itself."""
+        """Spot a bound such as "more than 3", unless the gold answer is such a bound itself."""
         return bool(ahead) and ahead[0].key in _BOUNDS and not self.gold & _COMPARATIVES
 
     def _buried(self, figure: Term) -> bool:
-        """A figure that neither leads nor concludes, among many of its sort."""
+        """Spot a figure that neither leads nor concludes, among many of its sort."""
         alike = [term for term in self.reply if _sort(term) == _sort(figure)]
         alike = [term for term in alike if self._is_new(term) or term == figure]
         if not any(self._is_new(term) and _sort(term) != _sort(figure) for term in self.reply):
@@ -163,7 +163,7 @@ def _is_short(item: list[Term]) -> bool:
 
 
 def _items(side: list[Term]) -> Iterator[tuple[list[str], list[Term]]]:
-    """The runs of terms between separators, each with the separators that lead to it."""
+    """Return the runs of terms between separators, each with the separators that lead to it."""
     links: list[str] = []
     item: list[Term] = []
     for term in side:
@@ -178,7 +178,7 @@ def _items(side: list[Term]) -> Iterator[tuple[list[str], list[Term]]]:
 
 
 def _other_option(question: list[Term], gold: set[str]) -> set[str]:
-    """In "Which is older, Rome or Oslo?" with the gold answer Rome, this is Oslo."""
+    """Find the other choice: Oslo, in "Which is older, Rome or Oslo?" with the gold answer Rome."""
     for at, term in enumerate(question):
         if term.key == "or":
             before, after = ([t.key for t in side if t.has_content] for side in (question[:at][::-1], question[at:]))

@@ -36,7 +36,7 @@ def spellings(gold: Sequence[str]) -> list[list[Term]]:
 
 
 def _within_range(answer: str) -> Iterator[list[Term]]:
-    """For "10-12 years", any figure between the two."""
+    """Accept, for "10-12 years", any figure between the two."""
     if found := _RANGE.fullmatch(answer):
         low, high = Decimal(found[1]), Decimal(found[2])
         if low < high:
@@ -57,7 +57,7 @@ def has_figures_of(form: list[Term], reply: list[Term]) -> bool:
 
 
 def is_namesake(form: list[Term], reply: list[Term]) -> bool:
-    """Whether the reply has a name of two words with one of them changed, as Pierre Curie is to Marie Curie."""
+    """Tell whether the reply has a name of two words with one of them changed, as Pierre Curie is to Marie Curie."""
     if len(form) != 2 or not all(term.capital and term.kind == "word" for term in form):
         return False
     for pair in pairwise(reply):
@@ -79,7 +79,7 @@ def nearest_phrase(forms: list[list[Term]], reply: list[Term], asked: set[str]) 
 
 
 def find(form: list[Term], reply: list[Term], asked: set[str]) -> Iterator[Mention]:
-    """Every mention of one form of the answer. `asked` holds the keys of the question's terms."""
+    """Return every mention of one form of the answer. `asked` holds the keys of the question's terms."""
     content = [term for term in form if term.has_content and term.key not in _APPROXIMATE]
     if not content:  # such as "The Who"
         yield from _in_sequence(form, reply) if len(form) > 1 or len(reply) <= 2 else ()
@@ -102,7 +102,7 @@ def _in_sequence(form: list[Term], reply: list[Term], skip_functions: bool = Fal
 
 
 def _close_together(needed: list[Term], reply: list[Term]) -> Iterator[Mention]:
-    """All the terms near each other, in any order. One word of several may be misspelt."""
+    """Find all the terms near each other, in any order. One word of several may be misspelt."""
     latest: dict[int, int] = {}
     for at, said in enumerate(reply):
         hits = [i for i, term in enumerate(needed) if agree(term, said) or (len(needed) > 1 and _misspelt(term, said))]
@@ -117,7 +117,7 @@ def _close_together(needed: list[Term], reply: list[Term]) -> Iterator[Mention]:
 
 
 def _names_another(needed: list[Term], reply: list[Term], places: dict[int, int]) -> bool:
-    """Whether a name was pieced together from others, as "Ann Lee" might be from "Ann Ray and Bo Lee"."""
+    """Tell whether a name was pieced together from others, as "Ann Lee" might be from "Ann Ray and Bo Lee"."""
     if len(needed) != 2 or not all(term.capital for term in needed):
         return False
     between = reply[min(places.values()) + 1 : max(places.values())]
@@ -131,7 +131,7 @@ def _misspelt(gold: Term, said: Term) -> bool:
 
 
 def _short_forms(name: list[Term], reply: list[Term], asked: set[str]) -> Iterator[Mention]:
-    """A name without its middle names, its initials as an abbreviation, or a surname in answer to "who"."""
+    """Return a name without its middle names, its initials as an abbreviation, or a surname in answer to "who"."""
     if not 2 <= len(name) <= 4 or not all(term.capital for term in name):
         return
     if len(name) > 2 and (initials := stem("".join(term.key[0] for term in name))) not in asked:

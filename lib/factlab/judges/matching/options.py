@@ -12,7 +12,7 @@ _NOT_AN_OPTION = re.compile(
 
 
 def listed_options(question: str) -> dict[str, str]:
-    """The options of a question, by letter. There are none unless they run A, B and so on."""
+    """Return the options of a question, by letter. There are none unless they run A, B and so on."""
     _, *parts = _LABEL.split(question)
     options: dict[str, str] = {}
     for letter, text in zip(parts[::2], parts[1::2], strict=True):
@@ -24,14 +24,14 @@ def listed_options(question: str) -> dict[str, str]:
 
 
 def gold_letters(answer: str, options: dict[str, str]) -> frozenset[str]:
-    """The letters of a gold answer; none if it is a word or an abbreviation."""
+    """Return the letters of a gold answer; none if it is a word or an abbreviation."""
     letters = re.findall("[A-Z]", answer) if _GOLD.fullmatch(answer.strip()) else []
     allowed = options or ("ABCDEFGHIJ" if letters == sorted(letters) else "ABCDE")
     return frozenset(letters if len(set(letters)) == len(letters) and set(letters) <= set(allowed) else ())
 
 
 def chosen_letters(reply: str, options: dict[str, str]) -> frozenset[str] | None:
-    """The options that a reply picks, by letter or by their text. Alternatives ("A or B") pick none."""
+    """Return the options that a reply picks, by letter or by their text. Alternatives ("A or B") pick none."""
     by_text = [letter for letter, text in options.items() if words(text) == words(reply)]
     if by_text and len(reply.strip()) > 1:
         return frozenset(by_text)

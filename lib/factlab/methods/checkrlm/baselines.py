@@ -47,7 +47,7 @@ async def react(inquiry: Inquiry) -> None:
 
 
 async def search_o1(inquiry: Inquiry) -> None:
-    """The reasoner searches when it likes. A separate call condenses the passages, and that goes into the chain."""
+    """Let the reasoner search when it likes. A separate call condenses the passages into the chain."""
     prompt, chain = inquiry.prompts.search.messages(question=inquiry.question), ""
     for _ in range(inquiry.settings.max_checks):
         text = (await inquiry.write(prompt, chain, SEARCHED, CLOSE)).text

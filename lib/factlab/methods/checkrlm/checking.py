@@ -42,7 +42,7 @@ async def repair(inquiry: Inquiry, step: Step, by: str = "checker") -> None:
 
 
 def is_usable(original: str, edit: Completion) -> bool:
-    """A correction that is blank, cut off or rambling never replaces a paragraph."""
+    """Tell whether a correction may replace a paragraph, as a blank, cut-off or rambling one may not."""
     if not edit.text.strip() or edit.finish == "length" or "think>" in edit.text:
         return False
     before, after = words(original), words(edit.text)

@@ -37,7 +37,7 @@ class Clause(NamedTuple):
 
 
 def clauses_in(passage: Passage) -> Iterator[Clause]:
-    """A clause for each value in the passage that is not part of its title."""
+    """Return a clause for each value in the passage that is not part of its title."""
     subject = plain_title(passage.title)
     for sentence in split_sentences(_NOT_PROSE.sub("", passage.text)):
         for text in _CLAUSE_END.split(sentence.rstrip(".!?")):
@@ -58,13 +58,13 @@ class ClauseClaims:
             self.by_shape[_shape(value)].append(value)
 
     def disguised(self, passage: Passage) -> Passage:
-        """With other names and numbers, so that a checker must read a passage that it has often seen."""
+        """Change a passage's names and numbers, so that a checker must read one that it has often seen."""
         values = dict.fromkeys(clause.value for clause in clauses_in(passage))
         swaps = {value: self.rival(value) for value in values if self.rng.random() < (0.3 if value.islower() else 0.7)}
         return replace(passage, text=_VALUE.sub(lambda found: swaps.get(found[0], found[0]), passage.text))
 
     def restated(self, clause: Clause) -> tuple[str, str]:
-        """The clause as a sentence that names its subject: with a wrong value, and with the right one."""
+        """Return the clause as a sentence that names its subject: with a wrong value, and with the right one."""
         if self.rng.random() < 0.7:  # so that the next word of the passage is not always the value
             clause = clause._replace(before=_EARLIER_VALUE.sub("", " ".join(clause.before)).split())
         start, end = self._wording(clause)
@@ -84,7 +84,7 @@ class ClauseClaims:
         return first if first != value else self.rng.choice([each for each in self.values if each != value])
 
     def _wording(self, clause: Clause) -> tuple[str, str]:
-        """What stands before the value and after it: the clause's own words, a few of them, or a frame."""
+        """Return what stands before the value and after it: the clause's own words, a few of them, or a frame."""
         subject, before, _, after = clause
         named = content_words(subject)
         cues_before, cues_after = ([word for word in side if _is_cue(word)] for side in (before, after))
@@ -110,7 +110,7 @@ def _is_value(text: str, subject: str) -> bool:
 
 
 def _is_cue(word: str) -> bool:
-    """Whether a word may tell what a value is, as "capital" and "founded" do."""
+    """Tell whether a word may tell what a value is, as "capital" and "founded" do."""
     return word.islower() and bool(content_words(word))
 
 

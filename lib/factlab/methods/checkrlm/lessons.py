@@ -75,7 +75,7 @@ class CheckerLessons:
         return passage.title not in self.held_out and passage.id not in self.held_out
 
     def _shown_with(self, source: Passage, query: str, counts: list[int]) -> list[Passage]:
-        """The source among the passages that a search finds, as many in all as one of `counts`."""
+        """Return the source among the passages that a search finds, as many in all as one of `counts`."""
         found = [passage for passage in self.kb.search([query], 8)[0] if self._may_use(passage)]
         shown = found[: self.rng.choice(counts)] or [source]
         if source not in shown:
@@ -86,7 +86,7 @@ class CheckerLessons:
         return [(wrong if self.rng.random() < 0.65 else right, right) for wrong, right in pairs]
 
     def _from_clauses(self) -> tuple[str, list[Passage], Repairs]:
-        """A question, passages with other values than the corpus's, and claims made from their clauses."""
+        """Return a question, passages with other values than the corpus's, and claims made from their clauses."""
         source, other = self._with_clauses(), self._with_clauses()
         shown = self._shown_with(source, source.text, [1, 2, 2, 3])
         disguised = [self.claims.disguised(passage) for passage in shown]
@@ -108,7 +108,7 @@ class CheckerLessons:
         return passage
 
     def _from_facts(self) -> tuple[str, list[Passage], Repairs]:
-        """A question on one fact, the passages that a wrong claim on it finds, and claims on what those state.
+        """Return a question on one fact, the passages that a wrong claim on it finds, and claims on what those state.
 
         The passages often have the wrong value too, as in a real check.
         """
@@ -127,12 +127,12 @@ class CheckerLessons:
         return RELATIONS[fact[1]].question.format(s=fact[0]), shown, texts + self._some_wrong(pairs)
 
     def _draw(self) -> tuple[Hop, Passage]:
-        """A fact and its passage, with rare relations favoured."""
+        """Return a fact and its passage, with rare relations favoured."""
         lists = list(self.facts.values())
         return self.rng.choice(self.rng.choices(lists, [len(facts) ** 0.3 for facts in lists])[0])
 
     def _restated(self, fact: Hop, wrong: str) -> tuple[str, str]:
-        """A fact in other words than its passage's: with a wrong value, and with the right one."""
+        """Return a fact in other words than its passage's: with a wrong value, and with the right one."""
         subject, relation, value = fact
         wording = self._wording(RELATIONS[relation])
         if _kind(value) == _kind(wrong) == "date" and self.rng.random() < 0.3:
@@ -143,7 +143,7 @@ class CheckerLessons:
         return wording.format(s=subject, v=wrong), wording.format(s=subject, v=value)
 
     def _wording(self, relation: Relation) -> str:
-        """One of thousands. With only a few, a model learns to leave alone whatever is worded otherwise."""
+        """Draw one of thousands of wordings. With only a few, a model leaves alone whatever is worded otherwise."""
         framed = self.rng.choice(FRAMES).replace("{n}", self.rng.choice(relation.nouns.split("|")))
         wording = framed if self.rng.random() < 0.35 else self.rng.choice(relation.wordings()[:-1])
         if self.rng.random() < 0.35:
@@ -152,7 +152,7 @@ class CheckerLessons:
         return wording
 
     def _copied(self, passage: Passage, nearby: list[str]) -> tuple[str, str]:
-        """The start of one of the passage's own sentences, whatever it is about."""
+        """Return the start of one of the passage's own sentences, whatever it is about."""
         sentence = " ".join(self.rng.choice(split_sentences(passage.text)).split()[:_LONGEST_SENTENCE])
         if not (spans := list(_VALUE.finditer(sentence))):
             return sentence, sentence
@@ -162,7 +162,7 @@ class CheckerLessons:
         return sentence[: span.start()] + wrong + sentence[span.end() :], sentence
 
     def _unsupported(self, shown: list[Passage]) -> tuple[str, str]:
-        """A claim about something that the passages leave out, which must stand as it is."""
+        """Return a claim about something that the passages leave out, which must stand as it is."""
         fact, source = self._draw()
         claim = self._copied(source, [])[1] if source in shown else self._restated(fact, self._other(fact, []))[0]
         return claim, claim
@@ -172,7 +172,7 @@ class CheckerLessons:
         return self._rival(fact[2], usual, [value for value in nearby if value and value != fact[0]])
 
     def _rival(self, value: str, usual: str, nearby: list[str]) -> str:
-        """A wrong value: another subject's, one that the passages mention, or a near miss."""
+        """Return a wrong value: another subject's, one that the passages mention, or a near miss."""
         rivals = [each for each in nearby if _kind(each) == _kind(value) and each not in value and value not in each]
         draw = self.rng.random()
         if rivals and draw < 0.4:

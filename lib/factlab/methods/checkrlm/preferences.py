@@ -109,7 +109,7 @@ def _listing_scores(judges: Judges, candidates: Candidates) -> list[tuple[float,
 
 
 def _correction_scores(judges: Judges, candidates: Candidates) -> list[tuple[float, ...]]:
-    """A repair must be supported, and may neither drop claims nor add them. Failing that, the least edit is best."""
+    """Score repairs: first by keeping the number of claims, then by support, and then by the least edit."""
     original, *extracted = judges.extract([candidates.unit, *candidates.replies])
     claims = [claim for some in (original, *extracted) for claim in some or ()]
     labels = dict(

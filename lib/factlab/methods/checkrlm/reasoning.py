@@ -35,7 +35,7 @@ class Inquiry:
         return max(self.settings.reasoning.max_tokens - self.trace.counts["thinking_tokens"], 0)
 
     async def write(self, prompt: Messages, chain: str | None, *stop: str, keep: bool = True) -> Completion:
-        """The reasoner goes on from its `chain` of thinking; with None, it just replies. A draft is not kept."""
+        """Have the reasoner go on from its `chain` of thinking, or with None just reply. A draft is not kept."""
         completion = await self._reason(prompt, chain, max(self.tokens_left(), 1), stop)
         return self.keep(completion) if keep else completion
 

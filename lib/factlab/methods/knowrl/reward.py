@@ -27,7 +27,7 @@ class KnowRLSettings(Settings):
 
 
 def counts_facts(outcome: Outcome | None, settings: KnowRLSettings) -> bool:
-    """The authors' code gives the fact term to wrong and missing answers only."""
+    """Tell whether a reply gets the fact term. The authors' code gives it to wrong and missing answers only."""
     return bool(settings.fact_weight) and (settings.formula == "paper" or outcome in ("incorrect", "no_answer"))
 
 

@@ -37,7 +37,7 @@ class Dialogues(Settings):
         return [rng.choice(rng.choice(attitudes)) for _ in self.settings.turn_weights[1:]]
 
     def __call__(self, prompts: list[Any], trainer: Any) -> dict[str, Any]:
-        """A completion is every turn and the feedback between them. TRL's mask carries each token's weight."""
+        """Sample dialogues, each as one completion with its feedback. TRL's mask carries each token's weight."""
         from factlab.training.rollouts import policy_of
 
         settings = self.settings
