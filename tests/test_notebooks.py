@@ -16,8 +16,7 @@ from factlab.core.progress import TERMINAL_VARIABLE
 from factlab.publishing import _with_outputs
 
 NOTEBOOKS = sorted((home() / "notebooks").glob("[0-9]*.ipynb"))
-COMMAND = [sys.executable, "-c", "from factlab import Run
-from factlab.cli import main; main()", "--profile", "smoke", "--out"]
+COMMAND = [sys.executable, "-c", "from factlab.cli import main; main()", "--profile", "smoke", "--out"]
 
 
 @pytest.fixture(scope="module")
