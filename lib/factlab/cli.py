@@ -99,12 +99,13 @@ def _run(options: argparse.Namespace) -> None:
 
 def _print_results(run: "Run") -> None:
     from factlab.archive import open_results
+    from factlab.profiles.own import overview
     from factlab.report.results import OUTPUTS, Results
 
     headlines, warnings = run.report().headlines(), run.results.warnings()
     if (own := run.out / "own" / "comparison.csv").exists():
         if not run.world:
-            headlines["your own files"] = open_results(own.parent).table("comparison")
+            headlines["your own files"] = overview(open_results(own.parent))
         warnings += Results.open(own.parent).warnings()
     for name, table in headlines.items():
         print(f"\n{name}, with 95% intervals\n{table.to_string()}")

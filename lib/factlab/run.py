@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import gc
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from importlib.metadata import version
 from pathlib import Path
@@ -288,9 +289,10 @@ class Run:
         """Return the tables and figures of all that has been recorded under these settings."""
         from factlab.report.report import Report
 
-        results = self.results
+        results, methods = self.results, list(self.profile.registered.values())
+        if results.is_part:  # which tests no paper's claims
+            methods = [replace(method, claims=None) for method in methods]
         with results.on_top() as folder:
-            methods = () if results.is_part else self.profile.registered.values()
             return Report(results.load(), self.profile.name, methods, folder / "figures", results.on_top)
 
 

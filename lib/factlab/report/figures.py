@@ -18,7 +18,8 @@ _VERDICTS = {"reproduced": "#009e73", "contradicted": "#d55e00", "unresolved": "
 def scores_figure(scores: pd.DataFrame, metrics: Sequence[str] = ()) -> list[Axes]:
     """Draw a panel for each metric of the first test set, with a bar for each method."""
     scores = first_set(scores)
-    metrics = [name for name in metrics or metrics_of(scores) if name in scores and scores[name].notna().any()]
+    metrics = metrics or [name for name in metrics_of(scores) if scores[name].any()]  # not those that are always 0
+    metrics = [name for name in metrics if name in scores and scores[name].notna().any()]
     if not metrics:
         return []
     size = (2.7, 1.2 + scores["method"].nunique() / 5)

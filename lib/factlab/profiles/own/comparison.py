@@ -67,6 +67,13 @@ def compare(run: Run, trained: Checkpoint) -> Report:
     return report
 
 
+def overview(report: Report) -> pd.DataFrame:
+    """Show each method's rates with their intervals, and the number of questions with each kind of failure."""
+    rates = report.table("comparison", RATES)
+    failures = report.tables["comparison"].groupby(rates.index.names)[FAILURES].sum().astype(int)
+    return rates[[*RATES, "n"]].join(failures)
+
+
 def _reasoned(run: Run, setup: checkrlm.Setup, questions: Sequence[Question]) -> list[dict[str, Any]]:
     traces = checkrlm.traces(run, setup, list(questions))
     grades = grade_answers(run, questions, [trace.answer if trace else None for trace in traces])

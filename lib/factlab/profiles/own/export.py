@@ -10,7 +10,7 @@ import yaml
 from factlab.core.files import write_json
 from factlab.core.identity import STAGE_MANIFEST
 from factlab.engines.models import Checkpoint
-from factlab.profiles.own.comparison import FAILURES, RATES
+from factlab.profiles.own.comparison import overview
 from factlab.report.export import markdown_table
 from factlab.run import Run
 
@@ -24,7 +24,7 @@ thinking, and paid more for declining than for being wrong. It learnt no new fac
 
 ## Measured rates
 
-On test questions that training never saw. `base` is the model before KnowRL, and brackets are 95% intervals. The
+On test questions that training never saw. `base` is the model before RL, and brackets are 95% intervals. The
 grader is automatic, and it makes mistakes. The rates may differ on questions of another kind.
 
 {table}
@@ -92,9 +92,7 @@ def _card(run: Run, model: Checkpoint, folder: str) -> str:
     return _CARD.format(
         metadata=yaml.safe_dump(metadata),
         steps=run.profile.knowrl.training.steps,
-        table=markdown_table(
-            run.report().table("comparison", [*RATES, *FAILURES], ["base", "knowrl"]).drop(columns="unchecked")
-        ),
+        table=markdown_table(overview(run.report()).drop(columns="unchecked").tail(2)),
         library=library,
         loader=loader,
         folder=json.dumps(folder),
