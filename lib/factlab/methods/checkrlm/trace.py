@@ -71,7 +71,7 @@ def _trace_html(trace: Trace) -> str:
 
 
 def diff_html(before: str, after: str) -> str:
-    old, new = (re.findall(r"\w+|\W", text) for text in (before, after))
+    old, new = (re.findall(r"\w+ ?|\W", text) for text in (before, after))
     parts = []
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         gone, come = as_text("".join(old[start:end])), as_text("".join(new[new_start:new_end]))

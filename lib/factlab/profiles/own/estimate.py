@@ -35,7 +35,7 @@ class Speed(NamedTuple):
 def estimate(run: Run) -> pd.DataFrame:
     """Say how long the run should take from an empty store, and return the minutes of each stage."""
     minutes = pd.Series(_seconds(run)) / 60
-    expected = f"about {minutes.sum():.0f} minutes" if minutes.sum() >= 1.5 else "a minute or two"
+    expected = f"about {minutes.sum():.0f} minutes" if minutes.sum() >= 1.5 else "about a minute"
     tell(f"This should take {expected}, within a factor of two. Finished stages are not run again.")
     return minutes.round(1).to_frame("minutes")
 
