@@ -81,8 +81,10 @@ def _jobs(notebooks: list[Path], run: Run, parameters: Parameters, scratch: Path
         if jobs and jobs[-1].notebooks[-1].stem == _FOLLOWS.get(notebook.stem):
             jobs[-1].notebooks.append(notebook)
         else:
-            jobs.append(_Job([notebook], parameters, list(jobs) if notebook.stem == _GATHERING else []))
-    jobs.sort(key=lambda job: bool(job.after))  # so that no worker waits while there is other work
+            jobs.append(_Job([notebook], parameters))
+    jobs.sort(key=lambda job: job.notebooks[0].stem == _GATHERING)
+    if jobs[-1].notebooks[0].stem == _GATHERING:
+        jobs[-1].after = jobs[:-1]
     if len(jobs) == 1 or not run.world:
         return jobs
     # The further seeds' models come first, side by side. Otherwise every notebook would wait for each in turn.

@@ -71,9 +71,9 @@ def _trace_html(trace: Trace) -> str:
 
 
 def diff_html(before: str, after: str) -> str:
-    old, new = (re.findall(r"\w+ ?|\W", text) for text in (before, after))
+    old, new = (re.findall(r"\w+|\W", text) for text in (before, after))
     parts = []
-    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+    for kind, start, end, new_start, new_end in SequenceMatcher(str.isspace, old, new, autojunk=False).get_opcodes():
         gone, come = as_text("".join(old[start:end])), as_text("".join(new[new_start:new_end]))
         changed = f'<del style="background:#d55e0033">{gone}</del><ins style="background:#009e7333">{come}</ins>'
         parts.append(come if kind == "equal" else changed)
