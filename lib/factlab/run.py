@@ -135,6 +135,11 @@ class Run:
         """The seed that tells this run from its replicates: the world's, or else that of training."""
         return self.profile.world.seed if self.profile.world else self.profile.seed
 
+    @property
+    def identity(self) -> str:
+        """A hash of the settings, the input files and the code. It stands for the run in a reward that names it."""
+        return identity_of(self.profile, self.tasks, self.data)
+
     @cached_property
     def tasks(self) -> Tasks:
         """The corpus and the questions."""
@@ -257,7 +262,7 @@ class Run:
         if self._recorder is not self:
             return self._recorder.results
         settings = self.profile.model_dump(mode="json", exclude={"launch"})
-        return Results(self.out, settings, identity_of(self.profile, self.tasks, self.data))
+        return Results(self.out, settings, self.identity)
 
     def record(self, tables: Mapping[str, pd.DataFrame], keep: bool = False) -> Report:
         """Add tables to the run's results, bring its summaries and saved figures up to date, and return its report.

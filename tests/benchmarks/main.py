@@ -14,6 +14,7 @@ import torch
 import verifier_speed
 
 from factlab import Run
+from factlab.core.files import claim
 from factlab.report.export import write_csv
 
 BENCHMARKS = {
@@ -46,6 +47,6 @@ if __name__ == "__main__":
         table = pd.DataFrame(rows, columns=["benchmark", "baseline", "ours_s", "baseline_s"])
         table = table.assign(ratio=table.baseline_s / table.ours_s, hardware=hardware).round(3)
         print(table.to_string(index=False, header=False), flush=True)
-        if (path := run.out / "speed.csv").exists():
+        if (path := claim(run.out) / "speed.csv").exists():
             table = pd.concat([pd.read_csv(path), table]).drop_duplicates(["benchmark", "hardware"], keep="last")
         write_csv(table, path)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from factlab.core.code import code_digest
@@ -60,3 +61,15 @@ def test_comments_layout_and_the_process_do_not_count():
     assert key("\n\n" + REWARD.replace("# a comment", "\n")) == key(REWARD)
     program = f"{REWARD}\nfrom factlab.core.code import code_digest\nprint(code_digest(reward))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == key(REWARD)
+
+
+def test_a_reward_may_name_its_run_or_a_table(fresh):
+    def key_with(run, text):
+        names = {"__name__": "__main__", "run": run, "table": pd.DataFrame({"answer": [text], "pay": [1.0]})}
+        exec("def reward(completions): return run.judges.extract(table.answer)", names)
+        return code_digest(names["reward"])
+
+    used = fresh()
+    assert len(used.kb) and used.judges
+    assert key_with(used, "a") == key_with(fresh(), "a") != key_with(fresh(), "b")
+    assert key_with(fresh({"judge_errors": 0.1}), "a") != key_with(used, "a")
