@@ -12,6 +12,7 @@ warnings.filterwarnings("ignore", "IProgress not found")  # text bars serve as w
 
 if TYPE_CHECKING:
     from factlab.archive import compare_results, list_results, open_results
+    from factlab.auditing.report import write_report
     from factlab.config.loading import load_judges, load_profile
     from factlab.config.method import Method
     from factlab.core.records import Passage, Question
@@ -43,10 +44,12 @@ _MODULES = {
     "read_questions": "data.readers",
     "score": "judges.scoring",
     "sweep": "sweeps",
+    "write_report": "auditing.report",
 }
 __all__ = [
     "KnowledgeBase", "Method", "Passage", "Question", "Run", "Settings", "audit", "compare_results", "list_results",
     "load_judges", "load_profile", "open_results", "read_benchmark", "read_corpus", "read_questions", "score", "sweep",
+    "write_report",
 ]  # fmt: skip
 
 

@@ -6,12 +6,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from factlab.core.failures import TooManyFailures
 from factlab.core.paths import home
 
 if TYPE_CHECKING:
     from factlab.run import Run
 
 _OTHER_COMMANDS = """other commands:
+  audit ANSWERS     check answers that you already have, and write a report; see audit --help
   results DIR       list the results in a run's folder, with those that were moved aside
   compare DIR DIR   paired differences between two sets of results
   figures           redraw figures/ from the published records
@@ -26,7 +28,7 @@ in a checkout:
 def main(arguments: list[str] | None = None) -> None:
     try:
         _dispatch(sys.argv[1:] if arguments is None else arguments)
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, TooManyFailures) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit("Interrupted. Run the same command to resume.")
@@ -34,6 +36,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _dispatch(arguments: list[str]) -> None:
     match arguments:
+        case ["audit", *rest]:
+            _audit(_audit_parser().parse_args(rest))
         case ["figures"]:
             from factlab.publishing import redraw
 
@@ -112,3 +116,38 @@ def _print_results(run: "Run") -> None:
     for warning in dict.fromkeys(warnings):
         print(f"\nWarning: {warning}", file=sys.stderr)
     print(f"\nIn {run.out}: {', '.join(name for name in OUTPUTS if (run.out / name).exists())}")
+
+
+def _audit_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="factlab audit",
+        description="Check each claim of each answer against its own passages or your documents. "
+        "Write report.html and claims.csv.",
+    )
+    add = parser.add_argument
+    add("answers", metavar="ANSWERS", help="a CSV, TSV, Excel or JSON file, or a folder of Markdown or text files")
+    add("--corpus", metavar="PATH", help="documents or a saved knowledge base, for answers with no passages")
+    add("--out", metavar="DIR", required=True, help="a new or empty folder, or an earlier audit's")
+    add("--profile", default="small", metavar="NAME|FILE", help="whose judges and search to use; by default, small")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as search.kind=dense")
+    for option, fields in ("--columns", "answer, id, question, topic or passages"), ("--corpus-columns", "text or title"):
+        add(option, action="append", default=[], type=_column, metavar="FIELD=NAME", help=f"the column for {fields}")
+    return parser
+
+
+def _column(text: str) -> tuple[str, str]:
+    field, equals, column = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"give a field and its column, as in answer={text}")
+    return field.strip(), column.strip()
+
+
+def _audit(options: argparse.Namespace) -> None:
+    from factlab.auditing.command import audit_files
+    from factlab.config.loading import load_profile
+    from factlab.config.overrides import parse_overrides
+
+    answers, out = Path(options.answers).expanduser(), Path(options.out).expanduser()
+    profile = load_profile(options.profile, parse_overrides(options.set))
+    counts = audit_files(answers, options.corpus, out, profile, dict(options.columns), dict(options.corpus_columns))
+    print(f"\n{counts}\n\nIn {out}: report.html, claims.csv")

@@ -9,10 +9,15 @@ from factlab.core.files import replacing, write_text
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write a table. A name that a spreadsheet would run as a formula gets a leading apostrophe."""
-    safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell)
+    """Write a table, in which text stays text when a spreadsheet opens it."""
+    safe = table.map(lambda cell: spreadsheet_text(cell) if isinstance(cell, str) else cell)
     with replacing(path) as draft:
         safe.to_csv(draft, index=False, float_format="%.6g")
+
+
+def spreadsheet_text(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
 
 
 def markdown_table(table: pd.DataFrame) -> str:

@@ -1,0 +1,1 @@
+"""Check answers that a user already has, and write a report to hand on."""
