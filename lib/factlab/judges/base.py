@@ -30,6 +30,7 @@ class Verdict(NamedTuple):
 
     label: Label | None
     support: float
+    sentence: str = ""  # of the evidence: the one that decided, or the nearest. Only the `nli` verifier gives it
 
 
 Item = TypeVar("Item", contravariant=True)

@@ -2,60 +2,88 @@
 
 import heapq
 import math
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from factlab.core.sentences import split_sentences
+from factlab.core.markdown import is_ended, read_blocks
+from factlab.core.sentences import sentence_spans
 from factlab.core.words import content_words
+from factlab.judges.claims import split_context
+from factlab.judges.pronouns import Protagonist, leans_back
+from factlab.judges.values import Value, values
 
-_PIECE = re.compile(r"\S.{0,399}(?=\s|$)|\S{400}", re.DOTALL)  # a longer sentence is searched in pieces
-_PRONOUN = re.compile(r"\b(?:he|she|his|her)\b|^(?:it|its|they|their)\b", re.IGNORECASE)
 _SHORTLIST = 64
-_ALREADY_COVERED = 0.3  # what a word of the claim is still worth once a chosen sentence has it
+_ALREADY_COVERED = 0.3  # what a word of the claim is worth once a chosen sentence has it, or if it is only context
+_values = lru_cache(maxsize=4096)(values)
 
 
-class _Sentence(NamedTuple):
-    text: str
+class Sentence(NamedTuple):
+    text: str  # as a model reads it
     words: set[str]
-    opening: str  # of its passage, which says who "she" is
+    quote: str  # as the passage has it
+    leans_back: bool  # on the sentence before it
+
+
+class Premise(NamedTuple):
+    text: str
+    nearest: list[Sentence]  # its sentences, with those that cover most of the claim first
+    known: set[str]  # the words of all the evidence
 
 
 @lru_cache(maxsize=256)  # the claims of one answer mostly share their passages
-def _sentences(passage: str) -> list[_Sentence]:
-    pieces = [piece for sentence in split_sentences(passage) for piece in _PIECE.findall(sentence)]
-    return [_Sentence(piece, content_words(piece), pieces[0]) for piece in pieces]
+def _sentences(passage: str) -> list[Sentence]:
+    person, found = Protagonist(), []
+    for block in read_blocks(passage):
+        for piece in (block.cut(*span) for span in sentence_spans(block.text)):
+            if text := person.named(" ".join(piece.text.split())):
+                text += "" if is_ended(text) or text[-1] in ":;," else "."
+                found.append(Sentence(text, content_words(text), passage[slice(*piece.span())], leans_back(text)))
+    return found
 
 
 def select_evidence(
     claim: str, passages: Sequence[str], lengths: Callable[[Sequence[str]], list[int]], budget: int
-) -> str:
+) -> Premise:
     """Choose the sentences that best cover the claim's words, in their own order, within `budget` tokens.
 
     Rare words count for most. The best sentence is kept even if it alone is over the budget.
     """
-    sentences = {sentence.text: sentence for passage in passages for sentence in _sentences(passage)}
-    wanted = content_words(claim)
-    shared = {text: sorted(sentence.words & wanted) for text, sentence in sentences.items()}
+    statement, context = split_context(claim)
+    stated = [(value, statement[value.start : value.end]) for value in _values(statement)]
+    sentences = [_reworded(each, stated) for passage in dict.fromkeys(passages) for each in _sentences(passage)]
+    weights = dict.fromkeys(content_words(context), _ALREADY_COVERED) | dict.fromkeys(content_words(statement), 1.0)
+    firsts = {sentence.text: at for at, sentence in reversed(list(enumerate(sentences)))}
+    shared = {at: sorted(sentences[at].words & weights.keys()) for at in sorted(firsts.values())}
     counts = Counter(word for found in shared.values() for word in found)
-    worth = {word: math.log1p(len(sentences) / count) for word, count in counts.items()}
+    worth = {word: weights[word] * math.log1p(len(shared) / count) for word, count in counts.items()}
 
-    def gain(text: str) -> float:
-        return sum(worth[word] for word in shared[text])
+    def gain(at: int) -> float:
+        return sum(worth[word] for word in shared[at])
 
-    best_for_word = {word: max((text for text in shared if word in shared[text]), key=gain) for word in sorted(worth)}
-    shortlist = dict.fromkeys([*heapq.nlargest(_SHORTLIST, sentences, key=gain), *best_for_word.values()])
-    chosen: set[str] = set()
+    best_for_word = [max((at for at in shared if word in shared[at]), key=gain) for word in sorted(worth)]
+    shortlist = dict.fromkeys([*heapq.nlargest(_SHORTLIST, shared, key=gain), *best_for_word])
+    chosen: list[int] = []
     while shortlist and budget > 0:
         best = max(shortlist, key=gain)
         del shortlist[best]
-        needed = ({best, sentences[best].opening} if _PRONOUN.search(best) else {best}) - chosen
-        cost = sum(lengths(list(needed)))
+        needed = [at for at in (best, best - 1)[: 2 if best and sentences[best].leans_back else 1] if at not in chosen]
+        cost = sum(lengths([sentences[at].text for at in needed]))
         if cost <= budget or not chosen:
             budget -= cost
-            chosen |= needed
+            chosen += needed
             for word in shared[best]:
                 worth[word] *= _ALREADY_COVERED
-    return " ".join(text for text in sentences if text in chosen)
+    known = set().union(*(sentence.words for sentence in sentences))
+    return Premise(" ".join(sentences[at].text for at in sorted(chosen)), [sentences[at] for at in chosen], known)
+
+
+def _reworded(sentence: Sentence, stated: list[tuple[Value, str]]) -> Sentence:
+    """Write each value that the claim states too in the claim's form, since a model cannot see that they are one."""
+    text = sentence.text
+    for given in reversed(_values(text) if stated else []):
+        same = next((written for value, written in stated if given.covers(value)), "")
+        if not content_words(same) <= content_words(text[given.start : given.end]):
+            text = text[: given.start] + same + text[given.end :]
+    return sentence if text is sentence.text else sentence._replace(text=text, words=content_words(text))

@@ -6,6 +6,7 @@ a judge takes, and the `human` label. Judges are tuned on the `fit` part and mea
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,7 +15,7 @@ import pandas as pd
 
 from factlab.judges.base import Answered, Check
 
-Task = Literal["verify", "grade", "extract"]
+Task = Literal["verify", "grade", "extract", "flag"]
 Part = Literal["fit", "report"]
 
 _EVOUNA_SYSTEMS = ("fid", "gpt35", "chatgpt", "gpt4", "newbing")
@@ -100,6 +101,23 @@ def _factscore(data: Path) -> Iterable[Labelled]:
                 yield Labelled(f"{index}-{system}", row["topic"], row["output"], AtomicFacts(row["topic"], facts))
 
 
+def _ragtruth(path: Path) -> Iterable[Labelled]:
+    """Read rows of a chat model's answer with its source, and the spans that people marked as unsupported."""
+    for row in _json_lines(path):
+        source = row["source"] if isinstance(row["source"], dict) else {"question": "", "passages": row["source"]}
+        passages = tuple(text.strip() for text in re.split(r"(?m)^passage \d+:", source["passages"]) if text.strip())
+        for each in row["responses"]:
+            spans = [(label["start"], label["end"]) for label in each["labels"]]
+            answer = Sourced(source["question"], passages, each["response"])
+            yield Labelled(f"{row['source_id']}-{each['model']}", str(row["source_id"]), answer, spans)
+
+
+class Sourced(NamedTuple):
+    question: str
+    passages: tuple[str, ...]
+    answer: str
+
+
 class AtomicFacts(NamedTuple):
     person: str
     facts: list[str]
@@ -112,4 +130,6 @@ DATASETS = {
     "evouna_tq": LabelledSet("grade", lambda data: _evouna(data / "evouna/TQ.json")),
     "nq301": LabelledSet("grade", _nq301),
     "factscore": LabelledSet("extract", _factscore),
+    "ragtruth_qa": LabelledSet("flag", lambda data: _ragtruth(data / "ragtruth/ragtruth_qa.jsonl")),
+    "ragtruth_summary": LabelledSet("flag", lambda data: _ragtruth(data / "ragtruth/ragtruth_summary.jsonl")),
 }

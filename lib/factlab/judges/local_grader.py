@@ -71,7 +71,7 @@ class LocalGrader:
         pairs = [
             (
                 f"Question: {question[-_QUESTION_CHARACTERS:].rstrip('? ')}? "
-                f"Answer: {select_evidence(gold, [answer], model.lengths, _REPLY_TOKENS)}",
+                f"Answer: {select_evidence(gold, [answer], model.lengths, _REPLY_TOKENS).text}",
                 f"The answer is {gold}.",
             )
             for _, question, gold, answer in cases

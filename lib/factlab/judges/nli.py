@@ -129,7 +129,7 @@ class NliVerifier:
         room = model.room - claim_tokens
         budget = min(_LEAST_EVIDENCE + ratio * claim_tokens, room) if ratio else room
         pools = [passages] if self.settings.passages == "pooled" else [[passage] for passage in passages]
-        premises = [select_evidence(check.claim, pool, model.lengths, budget) for pool in pools]
+        premises = [select_evidence(check.claim, pool, model.lengths, budget).text for pool in pools]
         if max(model.lengths(premises)) > room:
             return Unscored("a sentence of the evidence is too long for the verifier's window")
         return premises

@@ -49,7 +49,7 @@ class Judges:
         """Judge each claim in the light of its own passages, which may be strings or `Passage`s."""
         checks = [
             Check(claim, _passages(passages))
-            for claim, passages in _paired(claims=as_texts(claims, "claims"), evidence=evidence)
+            for claim, passages in paired(claims=as_texts(claims, "claims"), evidence=evidence)
         ]
         found = self._judge("verifying", self.verifier, checks)
         return [Verdict(*found[check] or (None, math.nan)) for check in checks]
@@ -58,7 +58,7 @@ class Judges:
         """Grade each reply. A question's gold is one answer, or several of which any is right."""
         attempts = [
             Answered(question, _gold_answers(answers), reply)
-            for question, answers, reply in _paired(
+            for question, answers, reply in paired(
                 questions=as_texts(questions, "questions"), gold=gold, replies=as_texts(replies, "replies")
             )
         ]
@@ -111,7 +111,7 @@ def as_texts(items: Sequence[str], name: str) -> list[str]:
     return encodable(items)
 
 
-def _paired(**columns: Sequence[Any]) -> list[tuple[Any, ...]]:
+def paired(**columns: Sequence[Any]) -> list[tuple[Any, ...]]:
     lists = {name: listed(column, name) for name, column in columns.items()}
     if len({len(column) for column in lists.values()}) > 1:
         raise ValueError("the lengths differ: " + ", ".join(f"{len(column)} {name}" for name, column in lists.items()))

@@ -1,6 +1,7 @@
 """The parts of a reply that assert nothing about the world: refusals, courtesies and remarks to the judge."""
 
 import re
+from typing import NamedTuple
 
 from factlab.core.sentences import split_sentences
 from factlab.core.words import content_words
@@ -108,3 +109,15 @@ def is_refusal(text: str) -> bool:
     """Tell whether a text declines to answer and offers nothing in its place. An empty text is not a refusal."""
     clauses = (clause for sentence in split_sentences(text) for clause in (sentence, *_CLAUSE_BREAK.split(sentence)))
     return any(map(declines, clauses)) and not assertions(text)
+
+
+class Aside(NamedTuple):
+    start: int
+    end: int
+    reason: str
+
+
+def asides(sentence: str) -> list[Aside]:
+    if assertions(sentence):
+        return []
+    return [Aside(0, len(sentence), "declines to answer" if declines(sentence) else "a courtesy")]

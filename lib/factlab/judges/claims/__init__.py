@@ -1,1 +1,0 @@
-"""Cutting English sentences into claims, without a model."""
