@@ -120,7 +120,7 @@ def _passages(value: Any, place: str) -> Iterator[Passage]:
         parts = item if isinstance(item, dict) else {"text": item}
         if text := as_text(field(parts, (*TEXTS, "page_content"), f"{place}, passage {number}"), place):
             title, file = first_text(parts, TITLES, place), first_text(parts, ("file", "source", "url"), place)
-            yield Passage(f"passage {number}", title, text, file)
+            yield Passage(str(number), title, text, file)
 
 
 def _objects(cell: str, place: str) -> Any:

@@ -66,7 +66,7 @@ def _stands_out(line: Block, following: Block, source: str) -> bool:
     return is_bold or capitalised or following.kind in ("item", "header")
 
 
-def _events(source: str) -> Iterator[tuple[str, str, Any, int, int]]:
+def read_events(source: str) -> Iterator[tuple[str, str, Any, int, int]]:
     """Give each of the parser's events, its tag, their details, and its range in characters."""
     sizes = accumulate((len(char.encode(errors="replace")) for char in source), initial=0)
     character = {size: index for index, size in enumerate(sizes)}
@@ -87,7 +87,7 @@ def _parse(source: str) -> Iterator[Block]:
         chars.extend(text)
         block.places += range(place, place + len(text)) if place != ADDED else [ADDED] * len(text)
 
-    for name, tag, details, start, end in _events(source):
+    for name, tag, details, start, end in read_events(source):
         if name in ("Text", "Code"):
             found = source.find(details, start, end)
             add(details, start if found < 0 else found)

@@ -5,104 +5,129 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["link", "image", "autolink", "reference", "entity"])
-_PARAGRAPHS = MarkdownIt("zero", {"breaks": True}).enable("newline")
-_WORD = re.compile(r"[^\W_]+")
-_PIECE = re.compile(rf"{_WORD.pattern}|.", re.DOTALL)
-_CODE_BLOCK = '<pre style="white-space:pre-wrap"><code>{}</code></pre>'
-_HOLDS_TEXT = {"text": "{}", "code_inline": "<code>{}</code>", "fence": _CODE_BLOCK, "code_block": _CODE_BLOCK}
-_LISTS = ("bullet_list_open", "ordered_list_open")
+from factlab.core.markdown import read_events
 
 Mark = Callable[[int, str, bool], str]  # HTML from a stretch's index, a run of its text, and whether that is its last
-_Placed = list[tuple[Token, list[int]]]  # tokens that hold text, with the offset of each character
+
+_WORD = re.compile(r"[^\W_]")
+_NUMBER = re.compile(r"\s*(\d+)[.)]")
+_BOLD = '<p style="font-weight:bold;font-size:1.1em">'  # so that a heading stays out of the outline of the page
+_ELEMENTS = {
+    "Paragraph": ("<p>", "</p>"),
+    "HtmlBlock": ("<p>", "</p>"),
+    "Heading": (_BOLD, "</p>"),
+    "BlockQuote": ("<blockquote>", "</blockquote>"),
+    "CodeBlock": ('<pre style="white-space:pre-wrap"><code>', "</code></pre>"),
+    "Table": ("<table>", "</table>"),
+    "TableHead": ('<tr style="font-weight:bold">', "</tr>"),
+    "TableRow": ("<tr>", "</tr>"),
+    "TableCell": ("<td>", "</td>"),
+    "Emphasis": ("<em>", "</em>"),
+    "Strong": ("<strong>", "</strong>"),
+}
 
 
-class Block(NamedTuple):
+class Row(NamedTuple):
+    """A paragraph, a table, a block of code or an item of an outer list."""
+
     html: Markup
-    end: int  # the offset just after its last character
+    end: int  # in the source
 
 
-class _WordsLost(Exception):
-    """Markdown would hide some words, as it does in a table's row that has more cells than the header."""
+class _Text(NamedTuple):
+    text: str
+    start: int  # in the source
 
 
-def marked_blocks(text: str, stretches: Sequence[tuple[int, int]], mark: Mark) -> list[Block]:
-    """Render each paragraph, table and outer list item. `stretches` are offsets, and may cross any markup."""
-    text = text.replace("\0", "\N{REPLACEMENT CHARACTER}")  # as the parser does
-    try:
-        blocks = _placed_blocks(text, _MARKDOWN)
-    except _WordsLost:
-        blocks = _placed_blocks(text, _PARAGRAPHS)
+_Piece = _Text | str | int  # text, a tag, or the offset at which a row ends
+
+
+def marked_rows(source: str, stretches: Sequence[tuple[int, int]], mark: Mark) -> list[Row]:
+    """Render `source`, with every word in view. `stretches` are offsets into it, and may cross any markup."""
+    pieces = list(_Reader(source).pieces())
     owners = {offset: index for index, stretch in enumerate(stretches) for offset in range(*stretch)}
-    last_shown = {owners.get(offset): offset for _, placed, _ in blocks for _, offsets in placed for offset in offsets}
-    rendered = []
-    for tokens, placed, end in blocks:
-        for token, offsets in placed:
-            runs = []
-            for owner, run in groupby(zip(offsets, token.content, strict=True), lambda pair: owners.get(pair[0])):
-                places, characters = zip(*run, strict=True)
-                words = "".join(characters)
-                runs.append(escape(words) if owner is None else mark(owner, words, last_shown[owner] in places))
-            token.type, token.content = "html_inline", _HOLDS_TEXT[token.type].format("".join(runs))
-        rendered.append(Block(Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})), end))
-    return rendered
-
-
-def _placed_blocks(text: str, parser: MarkdownIt) -> list[tuple[list[Token], _Placed, int]]:
-    """The parser gives no offsets. But it keeps the order of the text, and leaves out only markup and space."""
-    cursor = 0
-
-    def offsets_of(content: str) -> Iterator[int]:
-        nonlocal cursor
-        for piece in _PIECE.findall(content):
-            start = cursor if piece.isspace() else text.find(piece, cursor)
-            if start < 0 or _WORD.search(text, cursor, start):
-                raise _WordsLost
-            cursor = start + len(piece) if text.startswith(piece, start) else start
-            yield from range(start, start + len(piece))
-
-    blocks = []
-    for tokens in _outer_blocks(parser.parse(text)):
-        placed = []
-        for token in (each for outer in tokens for each in outer.children or [outer]):
-            _restyle(token)
-            if token.type in ("list_item_open", "fence"):
-                list(offsets_of(token.info))  # passes an item's number, or the name of the code's language
-            if token.type in _HOLDS_TEXT:
-                placed.append((token, list(offsets_of(token.content))))
-        blocks.append((tokens, placed, cursor))
-    if _WORD.search(text, cursor):
-        raise _WordsLost
-    return blocks
-
-
-def _outer_blocks(tokens: list[Token]) -> Iterator[list[Token]]:
-    """Group the tokens by block. Each item of an outer list becomes a list of its own."""
-    for first, *rest in _siblings(tokens):
-        if first.type in _LISTS:
-            yield from ([first, *item, rest[-1]] for item in _siblings(rest[:-1]))
+    last_shown = {owners.get(at): at for piece in pieces if isinstance(piece, _Text) for at, _ in enumerate(*piece)}
+    rows, html = [], []
+    for piece in pieces:
+        if isinstance(piece, _Text):
+            for owner, run in groupby(enumerate(*piece), lambda pair: owners.get(pair[0])):
+                offsets, characters = zip(*run, strict=True)
+                text = "".join(characters)
+                html.append(escape(text) if owner is None else mark(owner, text, last_shown[owner] in offsets))
+        elif isinstance(piece, str):
+            html.append(piece)
         else:
-            yield [first, *rest]
+            rows.append(Row(Markup("".join(html)), piece))
+            html = []
+    return rows
 
 
-def _siblings(tokens: list[Token]) -> Iterator[list[Token]]:
-    start = depth = 0
-    for end, token in enumerate(tokens, 1):
-        depth += token.nesting
-        if depth == 0:
-            yield tokens[start:end]
-            start = end
+class _Reader:
+    """Turns the parser's events into tags and text."""
 
+    def __init__(self, source: str) -> None:
+        self.source, self.done = source, 0
+        self.open: list[str] = []  # the parser's tags around the place that has been reached
 
-def _restyle(token: Token) -> None:
-    """Keep an item's number as it was typed, and the text's headings out of the outline of the page around it."""
-    if token.type == "list_item_open" and token.info:
-        token.attrSet("value", token.info)
-    if token.type in ("heading_open", "heading_close"):
-        token.tag = "p"
-    if token.type == "heading_open":
-        token.attrSet("style", "font-weight:bold;font-size:1.1em")
+    def pieces(self) -> Iterator[_Piece]:
+        for name, tag, details, start, end in read_events(self.source):
+            if name == "End":
+                yield from self._end(tag, start, end)
+                continue
+            yield from self._passed_over(start)
+            if name == "Start":
+                yield from self._start(tag, details, start, end)
+            elif name in ("Text", "Code"):
+                text = _Text(details, max(start, self.source.find(details, start, end)))
+                yield from ["<code>", text, "</code>"] if name == "Code" else [text]
+                self.done = end
+            elif name in ("SoftBreak", "HardBreak"):
+                yield "<br>"
+            elif name != "Rule":
+                yield self._as_typed(end)
+        yield from self._passed_over(len(self.source))
+
+    def _start(self, tag: str, details: object, start: int, end: int) -> Iterator[_Piece]:
+        self.open.append(tag)
+        if self._stays_as_typed(tag, start):
+            yield self._as_typed(start + len("![" if tag == "Image" else "["))
+        elif tag == "Item":  # each is a list of its own, so that it can be a row and keep its number
+            number = _NUMBER.match(self.source, start, end)
+            self.done = number.end() if number else start
+            yield f'<ol start="{number[1]}"><li>' if number else "<ul><li>"
+        elif tag in _ELEMENTS:
+            yield _ELEMENTS[tag][0]
+        if tag == "CodeBlock" and details != "Indented":
+            self.done = start + len(self.source[start:end].partition("\n")[0])  # past the name of its language
+
+    def _end(self, tag: str, start: int, end: int) -> Iterator[_Piece]:
+        if self._stays_as_typed(tag, start):
+            yield self._as_typed(end)
+        yield from self._passed_over(end)
+        self.open.pop()
+        if tag == "Item":
+            yield "</li></ol>" if _NUMBER.match(self.source, start, end) else "</li></ul>"
+        elif tag in _ELEMENTS and not self._stays_as_typed(tag, start):
+            yield _ELEMENTS[tag][1]
+        if tag != "List" and self.open in ([], ["List"]):
+            yield end
+
+    def _stays_as_typed(self, tag: str, start: int) -> bool:
+        is_product = tag == "Emphasis" and self.source[start - 1 : start].isalnum()  # as in 2*3*4
+        return is_product or tag in ("Link", "Image")
+
+    def _passed_over(self, end: int) -> Iterator[_Piece]:
+        """Show words that Markdown hides, such as a link's definition, or a cell beyond a table's last column."""
+        if not _WORD.search(self.source, self.done, end):
+            self.done = max(self.done, end)
+        elif self.open in ([], ["List"]):
+            yield from ["<p>", self._as_typed(end), "</p>", end]
+        else:
+            text = self._as_typed(end)
+            yield from ["<td>", text, "</td>"] if self.open[-1] == "TableRow" else [text]
+
+    def _as_typed(self, end: int) -> _Text:
+        start, self.done = self.done, max(self.done, end)
+        return _Text(self.source[start:end], start)

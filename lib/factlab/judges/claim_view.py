@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from factlab.core.marking import marked_blocks
+from factlab.core.marking import marked_rows
 from factlab.core.records import Passage
 from factlab.core.words import words
 
@@ -39,7 +39,7 @@ def outcome(claim: CheckedClaim) -> str:
 
 def source_name(passage: Passage) -> str:
     """Name a passage by its file, title or id. Of an absolute path, only the last part is given."""
-    return without_folders(passage.file or passage.title or passage.id)
+    return without_folders(passage.file) or passage.title or f"passage {without_folders(passage.id)}"
 
 
 def without_folders(name: str) -> str:
@@ -63,7 +63,7 @@ def answer_html(audit: Audit, with_evidence: bool = False) -> Markup:
         worst = min(map(outcome, claims), key=list(LOOKS).index, default=None)
         return view.marked(text, worst, claims if is_last else (), numbers)
 
-    blocks = marked_blocks(audit.text, [(part.start, part.end) for part in audit.parts], mark)
+    blocks = marked_rows(audit.text, [(part.start, part.end) for part in audit.parts], mark)
     ends = [block.end for block in blocks[:-1]]
     rows: list[tuple[Markup, list[Any]]] = [(block.html, []) for block in blocks] or [(Markup(), [])]
     for part in audit.parts:
