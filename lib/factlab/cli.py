@@ -130,7 +130,10 @@ def _audit_parser() -> argparse.ArgumentParser:
     add("--out", metavar="DIR", required=True, help="a new or empty folder, or an earlier audit's")
     add("--profile", default="small", metavar="NAME|FILE", help="whose judges and search to use; by default, small")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as search.kind=dense")
-    for option, fields in ("--columns", "answer, id, question, topic or passages"), ("--corpus-columns", "text or title"):
+    for option, fields in (
+        ("--columns", "answer, id, question, topic or passages"),
+        ("--corpus-columns", "text or title"),
+    ):
         add(option, action="append", default=[], type=_column, metavar="FIELD=NAME", help=f"the column for {fields}")
     return parser
 

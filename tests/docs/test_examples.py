@@ -56,8 +56,10 @@ def written(tmp_path_factory):
     KnowledgeBase.build(read_corpus(folder / "docs"), folder / "kb")
     (folder / "notebooks").symlink_to(home() / "notebooks")
     (folder / "benchmarks").mkdir()
+    (folder / "data").mkdir()
+    (folder / "data" / "examples").symlink_to(examples)
     for page in PAGES:
-        for name, code in blocks(page, "python"):
+        for name, code in blocks(page, "(?:python|json)"):
             if name:
                 (folder / name).write_text(code)
     (folder / "mine.yaml").write_text(blocks(home() / "docs" / "running.md", "yaml")[0][1])
@@ -120,7 +122,7 @@ def on_smoke(line):
     if "own.questions" in line:
         return "./run_all.sh 11"  # on the world's own files, since its model reads no others
     line = re.sub(r"--profile \S+|-p profile \S+", "", line).replace("runs/world ", "runs/smoke ").replace("-1,", "")
-    if line.startswith("./run_all.sh") and not re.search(r" \d\d\b|results|compare|--version", line):
+    if line.startswith("./run_all.sh") and not re.search(r" \d\d\b|audit|results|compare|--version", line):
         line += " 01"
     return line
 
@@ -152,6 +154,11 @@ def test_commands(line, quick, at_work, capsys):
     except SystemExit as ending:
         assert ending.code == 0
     assert capsys.readouterr().out
+    if arguments[:1] == ["audit"] and "--out" in arguments:
+        report = Path(arguments[arguments.index("--out") + 1])
+        verdicts = set(pd.read_csv(report / "claims.csv").verdict)
+        assert "unreadable" in verdicts if quick else {"supported", "refuted"} <= verdicts
+        assert "<mark class=" in (report / "report.html").read_text("utf-8")
     if "--sweep" in line:
         assert pd.read_csv(at_work.out / "sweep.csv")["knowrl.reward.refusal"].nunique() >= 2
         assert (at_work.out / "figures" / "sweep.png").exists()

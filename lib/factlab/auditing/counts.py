@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from factlab.judges.claim_view import LOOKS, outcome
+from factlab.judges.claim_view import LOOKS, judged_parts, outcome
 from factlab.judges.scoring import Audit
 
 ANSWERS = {  # by the worst of an answer's claims
@@ -39,7 +39,7 @@ class Tally(NamedTuple):
 def tally(audit: Audit) -> Tally:
     claims = Counter(map(outcome, audit.claims or ()))
     worst = "unscored" if audit.claims is None else next((key for key in LOOKS if claims[key]), "empty")
-    return Tally(claims, Counter(part.reason for part in audit.parts if not part.claims), worst)
+    return Tally(claims, Counter(part.reason for part in judged_parts(audit) if not part.claims), worst)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from factlab.auditing import counts
 from factlab.auditing.answers import Answer
 from factlab.auditing.claim_rows import COLUMNS, claim_rows
 from factlab.auditing.folder import PAGE, TABLE, drafting
-from factlab.core.settings import listed
+from factlab.core.markdown import read_blocks
+from factlab.core.settings import Settings, listed
 from factlab.judges.claim_view import TEMPLATES, answer_html, without_folders
 from factlab.judges.panel import Judges, as_texts
 from factlab.judges.scoring import Audit
@@ -80,7 +81,7 @@ def stream_report(
 
 
 def _write_answers(audited: Iterable[tuple[Answer, Audit]], table: Path, bodies: IO[bytes]) -> Iterator[_Entry]:
-    card: Any = TEMPLATES.get_template("auditing/card.html")
+    card = TEMPLATES.get_template("auditing/card.html")
     with table.open("w", encoding="utf-8-sig", newline="") as file:  # the mark tells Excel the encoding
         rows = csv.DictWriter(file, COLUMNS)
         rows.writeheader()
@@ -88,8 +89,13 @@ def _write_answers(audited: Iterable[tuple[Answer, Audit]], table: Path, bodies:
             rows.writerows(claim_rows(answer.id, audit))
             tally = counts.tally(audit)
             body = card.render(number=number, answer=answer, tally=tally, html=answer_html(audit), counts=counts)
-            opening = (answer.question or answer.text)[: _OPENING + 1]
+            opening = _opening(answer)
             yield _Entry(number, answer.id, opening, tally, bodies.tell(), bodies.write(body.encode(errors="replace")))
+
+
+def _opening(answer: Answer) -> str:
+    text = answer.question or " ".join(block.text for block in read_blocks(answer.text[: 10 * _OPENING]))
+    return text if len(text) <= _OPENING else f"{text[:_OPENING]}…"
 
 
 def _read_back(entry: _Entry, bodies: IO[bytes]) -> Markup:
@@ -98,9 +104,8 @@ def _read_back(entry: _Entry, bodies: IO[bytes]) -> Markup:
 
 
 def _described(judge: Any) -> str:
-    """Name a judge by its kind and its models, or by its function or class. No path or address is given."""
-    if not hasattr(getattr(judge, "settings", None), "kind"):
-        return getattr(judge, "function", type(judge)).__name__
-    models = (value for name, value in judge.settings if value and name.endswith("model"))
-    names = ", ".join(without_folders(getattr(model, "name", model)) for model in models)
-    return f"{judge.settings.kind} ({names})" if names else judge.settings.kind
+    """Name a judge by its function or class, and its models. No path or address is given."""
+    name = getattr(getattr(judge, "function", None), "__name__", type(judge).__name__)
+    settings = judge.settings if isinstance(getattr(judge, "settings", None), Settings) else ()
+    models = [getattr(value, "name", value) for key, value in settings if value and key.endswith("model")]
+    return f"{name} ({', '.join(map(without_folders, models))})" if models else name

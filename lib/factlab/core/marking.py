@@ -79,9 +79,12 @@ class _Reader:
             yield from self._passed_over(start)
             if name == "Start":
                 yield from self._start(tag, details, start, end)
-            elif name in ("Text", "Code"):
-                text = _Text(details, max(start, self.source.find(details, start, end)))
-                yield from ["<code>", text, "</code>"] if name == "Code" else [text]
+            elif name == "Text":
+                yield _Text(details, start)
+                self.done = end
+            elif name == "Code":
+                code = self.source[start:end].strip("`")
+                yield from ["<code>", _Text(code, self.source.index(code, start)), "</code>"]
                 self.done = end
             elif name in ("SoftBreak", "HardBreak"):
                 yield "<br>"

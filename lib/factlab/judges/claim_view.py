@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from itertools import groupby
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +15,7 @@ from factlab.core.records import Passage
 from factlab.core.words import words
 
 if TYPE_CHECKING:
-    from factlab.judges.scoring import Audit, CheckedClaim
+    from factlab.judges.scoring import Audit, CheckedClaim, CheckedPart
 
 
 class Look(NamedTuple):
@@ -37,6 +38,16 @@ def outcome(claim: CheckedClaim) -> str:
     return "unknown" if claim.verdict.label == "unreadable" else claim.verdict.label or "unscored"
 
 
+def judged_parts(audit: Audit) -> list[CheckedPart]:
+    """Where the extractor failed, no stretch was left out for a reason of its own."""
+    return [] if audit.claims is None else audit.parts
+
+
+def quotation(claim: CheckedClaim) -> str:
+    """Give the deciding sentence, without the title that a judge reads before a passage."""
+    return claim.verdict.sentence.removeprefix(f"{claim.source.title}: " if claim.source else "")
+
+
 def source_name(passage: Passage) -> str:
     """Name a passage by its file, title or id. Of an absolute path, only the last part is given."""
     return without_folders(passage.file) or passage.title or f"passage {without_folders(passage.id)}"
@@ -48,27 +59,31 @@ def without_folders(name: str) -> str:
 
 
 TEMPLATES = Environment(
-    loader=PackageLoader("factlab", ""), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    loader=PackageLoader("factlab", ""),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
-TEMPLATES.globals |= {"LOOKS": LOOKS, "outcome": outcome, "source_name": source_name, "words": words}
+TEMPLATES.globals |= {"LOOKS": LOOKS} | {each.__name__: each for each in (outcome, quotation, source_name, words)}
 
 
 def answer_html(audit: Audit, with_evidence: bool = False) -> Markup:
     """Render an answer. `with_evidence` adds each claim's label, support and passages, folded away."""
     view: Any = TEMPLATES.get_template("judges/claim_view.html").module
-    numbers = {claim.text: number for number, claim in enumerate(audit.claims or (), 1)}
+    parts = judged_parts(audit)
+    in_order = dict.fromkeys(claim.text for part in parts for claim in part.claims)
+    numbers = {text: number for number, text in enumerate(in_order, 1)}
 
     def mark(index: int, text: str, is_last: bool) -> str:
-        claims = audit.parts[index].claims
+        claims = parts[index].claims
         worst = min(map(outcome, claims), key=list(LOOKS).index, default=None)
         return view.marked(text, worst, claims if is_last else (), numbers)
 
-    blocks = marked_rows(audit.text, [(part.start, part.end) for part in audit.parts], mark)
-    ends = [block.end for block in blocks[:-1]]
-    rows: list[tuple[Markup, list[Any]]] = [(block.html, []) for block in blocks] or [(Markup(), [])]
-    for part in audit.parts:
-        rows[bisect_right(ends, part.start)][1].append(part)
-    return view.answer(audit, rows, numbers, with_evidence)
+    rows = marked_rows(audit.text, [(part.start, part.end) for part in parts], mark)
+    ends = [row.end for row in rows[:-1]]
+    beside = {at: list(some) for at, some in groupby(parts, lambda part: bisect_right(ends, part.start))}
+    return view.answer(audit, rows, beside, numbers, with_evidence)
 
 
 def claims_html(audit: Audit) -> str:
