@@ -80,11 +80,11 @@ class _Reader:
             if name == "Start":
                 yield from self._start(tag, details, start, end)
             elif name == "Text":
-                yield _Text(details, start)
+                yield _Text(details if end > start else "", start)  # the parser makes up spaces for part of a tab
                 self.done = end
             elif name == "Code":
                 code = self.source[start:end].strip("`")
-                yield from ["<code>", _Text(code, self.source.index(code, start)), "</code>"]
+                yield from ("<code>", _Text(code, self.source.index(code, start)), "</code>")
                 self.done = end
             elif name in ("SoftBreak", "HardBreak"):
                 yield "<br>"
@@ -126,10 +126,11 @@ class _Reader:
         if not _WORD.search(self.source, self.done, end):
             self.done = max(self.done, end)
         elif self.open in ([], ["List"]):
-            yield from ["<p>", self._as_typed(end), "</p>", end]
+            yield from ("<p>", self._as_typed(end), "</p>", end)
+        elif self.open[-1] == "TableRow":
+            yield from ("<td>", self._as_typed(end), "</td>")
         else:
-            text = self._as_typed(end)
-            yield from ["<td>", text, "</td>"] if self.open[-1] == "TableRow" else [text]
+            yield self._as_typed(end)
 
     def _as_typed(self, end: int) -> _Text:
         start, self.done = self.done, max(self.done, end)
