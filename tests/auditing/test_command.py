@@ -32,7 +32,7 @@ def test_the_terminal_the_page_and_the_table_agree(desk, inputs, capsys):
     assert (
         list(map(" ".join, zip(desk.texts(".panel .count"), desk.texts(".panel .count + td"), strict=True))) == counts
     )
-    assert desk.texts(".lead") == ["1 of 4 answers has every claim supported by the documents in “docs”."]
+    assert desk.texts(".lead") == ['1 of 4 answers has every claim supported. The sources are the documents in "docs".']
     assert [(row["answer"], row["verdict"], row["text"]) for row in desk.rows] == [
         ("right", "supported", TRUE),
         ("blank", "unchecked", ""),

@@ -73,7 +73,7 @@ def _refuse_overlap(answers: Path, corpus: str | None, out: Path) -> None:
 def _sources(count: int, with_passages: int, corpus: str | None) -> str:
     if not corpus or with_passages == count:
         return "each answer's own passages"
-    documents = f"the documents in “{Path(corpus).expanduser().resolve().name}”"
+    documents = f'the documents in "{Path(corpus).expanduser().resolve().name}"'
     return f"each answer's own passages, or else {documents}" if with_passages else documents
 
 

@@ -94,7 +94,7 @@ def _write_answers(audited: Iterable[tuple[Answer, Audit]], table: Path, bodies:
 
 
 def _opening(answer: Answer) -> str:
-    text = answer.question or " ".join(block.text for block in read_blocks(answer.text[: 10 * _OPENING]))
+    text = answer.question or " · ".join(block.text for block in read_blocks(answer.text[: 10 * _OPENING]))
     return text if len(text) <= _OPENING else f"{text[:_OPENING]}…"
 
 

@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"\s*(\d+)[.)]")
 _BOLD = '<p style="font-weight:bold;font-size:1.1em">'  # so that a heading stays out of the outline of the page
 _ELEMENTS = {
     "Paragraph": ("<p>", "</p>"),
-    "HtmlBlock": ("<p>", "</p>"),
+    "HtmlBlock": ('<p style="white-space:pre-line">', "</p>"),
     "Heading": (_BOLD, "</p>"),
     "BlockQuote": ("<blockquote>", "</blockquote>"),
     "CodeBlock": ('<pre style="white-space:pre-wrap"><code>', "</code></pre>"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from itertools import groupby
+from collections import defaultdict
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -82,7 +82,10 @@ def answer_html(audit: Audit, with_evidence: bool = False) -> Markup:
 
     rows = marked_rows(audit.text, [(part.start, part.end) for part in parts], mark)
     ends = [row.end for row in rows[:-1]]
-    beside = {at: list(some) for at, some in groupby(parts, lambda part: bisect_right(ends, part.start))}
+    beside = defaultdict(list)  # by row
+    for part in parts:
+        first_shown = part.end - len(audit.text[part.start : part.end].lstrip())
+        beside[bisect_right(ends, first_shown)].append(part)
     return view.answer(audit, rows, beside, numbers, with_evidence)
 
 
