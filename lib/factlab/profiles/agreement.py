@@ -1,5 +1,6 @@
 """The profile's judges, and the usual baselines, measured against people's labels."""
 
+import logging
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from factlab.core.failures import stop_if_many
 from factlab.core.store import Unfinished
 from factlab.judges.base import Judge
 from factlab.judges.labels import DATASETS, read_labels
+from factlab.report.flagging import AnyUnsupportedClaim
 from factlab.report.judge_records import judge_records, reference_judges
 from factlab.run import Run
 
@@ -27,10 +29,14 @@ def tables(run: Run) -> dict[str, pd.DataFrame]:
         "verify": run.judges.verifier,
         "grade": run.judges.grader,
         "extract": run.judges.extractor,
+        "flag": AnyUnsupportedClaim(run.judges),
     }
     records = []
     for dataset, (task, _) in DATASETS.items():
-        for name, judge in {run.profile.name: own[task], **reference_judges()[task]}.items():
+        if task == "flag" and not (run.data / "ragtruth").is_dir():
+            logging.getLogger(__name__).warning("%s is not measured: the data folder has no ragtruth/", dataset)
+            continue
+        for name, judge in {run.profile.name: own[task], **reference_judges(run.data, dataset)}.items():
             limit = run.profile.agreement.slow_rows if name in _SLOW else run.profile.agreement.rows
             rows = read_labels(run.data, dataset, "report", limit).to_dict("list")
             measure = partial(judge_records, name, judge, run.data, dataset, limit)

@@ -12,7 +12,8 @@ Records: TypeAlias = Iterable[dict[str, Any]] | pd.DataFrame
 Metric = tuple[list[pd.Series], Callable[..., np.ndarray]]  # columns, and a function of their means
 
 COLUMNS = ["judge", "task", "dataset", "metric", "value", "low", "high", "n"]
-BASELINES = {"verify": "bart-large-mnli", "grade": "containment", "extract": "sentences"}
+BASELINES = {"verify": "bart-large-mnli", "grade": "containment", "extract": "sentences", "flag": "unseen-words"}
+_MAIN_METRIC = {"verify": "balanced_accuracy", "grade": "agreement", "extract": "f1", "flag": "f1"}
 
 
 def agreement_table(records: Records, baselines: Mapping[str, str] = BASELINES) -> pd.DataFrame:
@@ -35,9 +36,7 @@ def agreement_table(records: Records, baselines: Mapping[str, str] = BASELINES) 
 def speed_table(table: pd.DataFrame) -> pd.DataFrame:
     """Pick from an agreement table each judge's main metric on each set, beside its `items_per_second`."""
     speeds = table[table["metric"] == "items_per_second"].rename(columns={"value": "items_per_second"})
-    main = table[
-        table["metric"] == table["task"].map({"verify": "balanced_accuracy", "grade": "agreement", "extract": "f1"})
-    ]
+    main = table[table["metric"] == table["task"].map(_MAIN_METRIC)]
     return main.merge(speeds[["judge", "dataset", "items_per_second"]], on=["judge", "dataset"])
 
 
@@ -53,6 +52,8 @@ def _metrics(task: str, rows: pd.DataFrame) -> dict[str, Metric]:
             "f1": ([2 * rows["matched"], rows["facts"] + rows["claims"]], np.divide),
             "word_recall": ([rows["fact_words_kept"], rows["fact_words"]], np.divide),
         }
+    if task == "flag":
+        return _flag_metrics(rows)
     yes = "supported" if task == "verify" else "correct"
     human, agrees = rows["human"] == yes, ((rows["human"] == yes) == (rows["output"] == yes)).astype(float)
     metrics: dict[str, Metric] = {
@@ -67,6 +68,19 @@ def _metrics(task: str, rows: pd.DataFrame) -> dict[str, Metric]:
             said = rows["output"] == "refuted"
             metrics["refuted_recall"] = [said.astype(float).where(refuted)], np.asarray
             metrics["refuted_precision"] = [refuted.astype(float).where(said)], np.asarray
+    return metrics
+
+
+def _flag_metrics(rows: pd.DataFrame) -> dict[str, Metric]:
+    marked, flagged = (rows["human"] == "flagged").astype(float), (rows["output"] == "flagged").astype(float)
+    metrics: dict[str, Metric] = {
+        "recall": ([marked * flagged, marked], np.divide),
+        "precision": ([marked * flagged, flagged], np.divide),
+        "f1": ([2 * marked * flagged, marked + flagged], np.divide),
+    }
+    if rows["claims"].any():  # shares of the claims in the answers that people found clean
+        for label in ("unsupported", "refuted"):
+            metrics[f"{label}_in_clean"] = [rows[label] * (1 - marked), rows["claims"] * (1 - marked)], np.divide
     return metrics
 
 
@@ -85,7 +99,7 @@ def _gains(task: str, rows: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, E
     if both.empty:
         return {}
     ours, theirs = _metrics(task, rows.loc[both]), _metrics(task, baseline.loc[both])
-    compared = {"verify": ["balanced_accuracy"], "grade": ["agreement"], "extract": ["recall", "precision"]}[task]
+    compared = ["recall", "precision"] if task == "extract" else [_MAIN_METRIC[task]]
     return {f"{metric}_gain": _difference(ours[metric], theirs[metric], rows.loc[both, "group"]) for metric in compared}
 
 

@@ -14,8 +14,10 @@ from factlab.judges.labels import DATASETS, Part, Task, read_labels
 from factlab.judges.nli import KNOWRL_RULE, NliVerifier
 from factlab.judges.rules import RuleGrader, RuleGraderSettings
 from factlab.report.fact_matching import match_facts
+from factlab.report.flagging import Everything, UnseenWords
 
 _CHUNK = 256
+_FLAGS = ("clean", "flagged")
 
 
 class ContainmentGrader:
@@ -32,14 +34,18 @@ class ContainmentGrader:
         ]
 
 
-def reference_judges() -> dict[Task, dict[str, Judge[Any, Any]]]:
-    """Return the judges to set beside one's own, by task and name. The first of each task is its baseline."""
+def reference_judges(data: Path | str, dataset: str) -> dict[str, Judge[Any, Any]]:
+    """Return the judges to set beside one's own on a set, by name. The first is the baseline."""
+    task = DATASETS[dataset].task
+    if task == "flag":
+        return {"unseen-words": UnseenWords(read_labels(data, dataset, "fit")), "flag-everything": Everything()}
     bart = KNOWRL_RULE.model_copy(update={"model": "facebook/bart-large-mnli", "threshold": 0.5})
-    return {
+    by_task: dict[Task, dict[str, Judge[Any, Any]]] = {
         "verify": {"bart-large-mnli": NliVerifier(bart), "knowrl-rule": NliVerifier(KNOWRL_RULE)},
         "grade": {"containment": ContainmentGrader(), "rules": RuleGrader(RuleGraderSettings())},
         "extract": {"sentences": SentenceExtractor(SentenceExtractorSettings())},
     }
+    return by_task[task]
 
 
 def judge_records(
@@ -70,6 +76,9 @@ def _outcome(task: str, human: Any, result: Any) -> dict[str, Any]:
         return {"unscored": True, "cause": result.cause}
     if task == "extract":
         return {"unscored": False, **match_facts(result, human.facts, human.person)}
+    if task == "flag":
+        counts = {name: getattr(result, name) for name in ("claims", "unsupported", "refuted")}
+        return {"unscored": False, "human": _FLAGS[bool(human)], "output": _FLAGS[result.flagged], **counts}
     if task == "verify":
         return {"unscored": False, "human": human, "output": result.label, "support": round(result.support, 4)}
     return {"unscored": False, "human": human, "output": result}
