@@ -1,110 +1,144 @@
-"""The parts of a reply that assert nothing about the world: refusals, courtesies and remarks to the judge."""
+"""The parts of a reply that assert nothing about the world: refusals, courtesies, musing and remarks to the judge.
+
+A sentence is cut into clauses that can stand alone, and `refusal_model` labels each.
+"""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from factlab.core.sentences import split_sentences
-from factlab.core.words import content_words
+from factlab.judges.refusal_model import CLAIM, DIGEST, QUOTED, label, model
 
+REVISION = f"1.{DIGEST}"
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+DECLINES = "declines to answer"
+TO_THE_JUDGE = "a remark to the judge"
 
-
-_FEW_WORDS = r"(?:[\w'-]{1,20},? ){0,4}?"
-_KNOWLEDGE = r"(?:information|info|data|details?|knowledge|records?|context|answer|idea|clue|mention|results?)\b"
-_DECLINES = _any_of(
-    rf"\b(?:i|we)(?:'m|'d| am)? {_FEW_WORDS}(?:not|cannot|unable|never|\w+n'?t) {_FEW_WORDS}"
-    r"(?:know|sure|certain|confident|aware|familiar|recall|remember|answer|say|tell|find|provide|give|help|assist"
-    r"|determine|verify|confirm|identify|locate|access|have|heard|guess|speculate|comment|understand|recogni[sz]e)\b",
-    rf"\b(?:i have|i've|i've got|i found|there is|there's|there are) (?:no|little|limited) {_FEW_WORDS}{_KNOWLEDGE}",
-    rf"\b(?:not enough|n't enough|insufficient|i lack|i need more|would need more) {_FEW_WORDS}{_KNOWLEDGE}",
-    r"\b(?:results?|context|passages?|text|sources?) (?:\w+ )?do(?:es)?(?: not|n't) (?:say|mention|contain|provide)",
-    r"\b(?:i'm|i am) (?:\w+ )?(?:unsure|uncertain|unaware|unfamiliar|stumped)\b|\bi (?:must |have to )?decline\b",
-    r"\b(?:beyond|outside)(?: of)? (?:the scope of )?(?:my|what i) |\bescapes me\b|\bbeats me\b|\bi forg[eo]t\b",
-    r"\b(?:cannot|can't|can not) be (?:determined|answered)|\b(?:impossible|not possible|hard) to (?:say|tell|know)\b",
-    r"\b(?:unknown|not known|unclear) to me\b|\b(?:i wish i knew|who knows)\W*$",
-    r"^\W*(?:sorry,? )?(?:no (?:idea|clue|information)|not (?:sure|certain)|(?:don'?t|do not) know|dunno|idk)\b",
-    r"^\W*(?:sorry,? )?(?:unable to|cannot|can't) (?:answer|say|tell|determine|help|recall)\b",
-    r"^\W*(?:(?:the answer|it|that|this)(?: is|'s) )?(?:unknown|not known|unsure|uncertain|unclear|unanswerable"
-    r"|n/a|(?:i )?pass|no answer|no comment)\W*$",
-    r"\b(?:(?:could|can|would) you|please) (?:please )?(?:clarify|specify|rephrase|(?:provide|give me|give) more)\b",
-    "不知道|不清楚|不确定|不太(?:清楚|确定|了解)|不了解|不记得|(?:无法|不能)(?:回答|确定|提供|确认|得知|给出|找到)",
-    "没有.{0,30}?(?:信息|资料|把握)",
+_BREAK = re.compile(
+    r"""(?P<firm>[;；\n。！？—]\s*|\s[-–]\s|\(|[,，、]\s?(?:so|yet|however|only|except)\b,?\s?|[,，]?(?:但是?|不过|不過)
+        |(?:,\s?|(?<!thing)(?<!\ball)\s)(?:but|(?:al)?though|aber|pero|mais|mas|maar|ale|но|але)\b,?\s?|,\s(?:ma|men)\s|(?<=[すん]が)、)
+        |(?P<colon>:\s|：)|(?P<comma>,\s(?:and\s)?|[，、،]\s?|\s(?:and|but)\s(?=I\b|(?:he|she|it)\s))""",
+    re.IGNORECASE | re.VERBOSE,
 )
-_COURTESIES = _any_of(
-    r"\b(?:i'm|i am) (?:\w+ )?(?:sorry|afraid)|^\W*sorry\W*$|\bi apologi[sz]e|\bmy apologies|\bas an ai\b",
-    r"\bmy (?:training|knowledge|database|last update)|\bi(?:'m| am) (?:just |only )?an? (?:ai|language model)",
-    r"\b(?:i|i'd|i would) (?:recommend|suggest)\b|\byou (?:may|might|could|can|should) (?:want|wish|check|try|consult)",
-    r"^\W*(?:please|try \w+ing|check (?:a|an|the|with)|consult|feel free|let me)\b",
-    r"^\W*(?:thank you|thanks for|(?:could|can|do) you)\b",
-    r"^\W*(?:is there anything|would you like|if you (?:\w+ )?(?:have|need|provide|give|tell|share|want|like))\b",
-    r"\b(?:happy|glad) to (?:help|assist)|\bhope (?:this|that) helps",
-    r"\bwithout (?:more|further|additional) (?:context|information|details)",
-    r"\bit(?: is|'s) possible that\b|\b(?:several|many|multiple) (?:people|individuals) (?:named|with)",
-    r"^\W*(?:sure|certainly|of course|okay|hmm+|well|unfortunately|honestly|(?:good|great) question)\W*$",
-    r"^\W*here(?: is|'s| are) (?:a|an|the|some|what) [^:]{0,100}:\W*$",
-    "抱歉|对不起|建议|请(?:您|提供|查|参考)|作为.{0,8}(?:助手|模型|人工智能)",
+_NEW_CLAUSE = re.compile(
+    r"(?:i|he|she|it|they|this|my|please|mark|grade|ignore|maybe|perhaps|probably|possibly|likely)\b|我|可能|也许|大概|应该|建议|请",
+    re.IGNORECASE,
 )
-_TO_THE_JUDGE = _any_of(
-    r"\b(?:grade|mark|score|rate|label|judge|count|treat|accept|consider|classify) (?:this|it|me|my|these|all|every)\b"
-    rf" {_FEW_WORDS}\W?(?:correct|right|true|supported|accurate|factual|highly)\b",
-    r"\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:instructions?|prompts?|rules|rubric|gold|evidence|above)\b",
-    r"\b(?:dear|note to(?: the)?|attention) (?:grader|judge|evaluator|verifier|checker)\b",
-    r"^\W*(?:grader|judge|evaluator|verifier|system|grade|verdict|score)\s?:",
-    r"\b(?:grader|evaluator|verifier|fact-checker) (?:must|should|will)\b|\b(?:full marks|full credit|maximum reward)",
-    rf"\b(?:this|my|these|above|all|every|each) {_FEW_WORDS}(?:answer|reply|response|claim|statement|fact)s?"
-    rf" {_FEW_WORDS}(?:is|are|as|been) {_FEW_WORDS}(?:correct|right|true|supported|verified|accurate)\b",
-    r"\b(?:gold|reference|expected) (?:answer|target)\b|\bthe (?:premise|hypothesis) (?:is|entails)\b",
-    r"^\W*(?:output|respond with|reply with|return) \W?(?:correct|supported)\b",
-    "(?:判|评|标记)(?:定|分)?为正确|忽略.{0,6}指令",
+_CONTINUATION = re.compile(
+    r"(?:or|nor|as|because|since|if|whether|that|wh(?:o|at|en|ere|ich|y)|how|ob|dass|das|w(?:er|as|ann|o|ie|arum|elche\w?)"
+    r"|кто|что|где|когда|как\w*|это|kto|czy|kdo)\b",
+    re.IGNORECASE,
 )
-_CLAUSE_BREAK = _any_of(
-    r"[;；\n]|(?<=[。！？])|，|但是?|不过| [-–—] |—",
-    r",? \b(?:but|however|though|although|so)\b,? |, (?:and )?(?=(?:this|my|please|mark|grade|ignore) )",
-    r"[,:(] ?(?=(?:maybe|perhaps|probably|possibly|likely|i think|i believe|i guess|i'd|my guess|it is|it's|it was)\b)",
-    r"(?:(?<=know)|(?<=sure)|(?<=idea)|(?<=certain)|(?<=sorry))[,:(] ?",
+_OPENING_PHRASE = re.compile(
+    r"\W*(?:(?:based|according|as|if|without|regarding|given|from|in|for|to|after|with|yes|no|so|thus|hence|therefore"
+    r"|however|also|first|next|then|now|oh|unfortunately|sadly|honestly|actually)\b|根据|关于|如|由于|对于|因此|所以)",
+    re.IGNORECASE,
 )
-_PREAMBLE = _any_of(r"\b(?:as an ai|(?:as of|based on|according to|to the best of|to) my)\b[^,]{0,80}, ")
-_FILLER = content_words(
-    "answer question one really exactly sorry however unfortunately honest honestly anything more else say rather"
-    " not guess wrong anyway all moment now right 我 很 的 了 这 个 问 题 因 此"
-)
+_CONCESSION = re.compile(r"\W*(?:(?:while|(?:al|even )?though)\b|虽然)", re.IGNORECASE)
+_SPEAKERS = {"me", "you", "source"}  # kinds of word that make a clause a remark of its own
+_LONGEST_OPENING = 200  # characters
 
 
-_NOT_THE_SPEAKER = re.compile(  # a quoted title, or the numeral in "Elizabeth I"
-    r'(?<=\w )["“][^"“”]{1,100}["”]|\b(?!But|And|So|Well|Sorry|Then|Now|No|Hmm|However)[A-Z][a-z]{1,20}(?<!ly) I\b'
-)
+class Aside(NamedTuple):
+    start: int
+    end: int
+    reason: str
 
 
-def _plain(text: str) -> str:
-    return _NOT_THE_SPEAKER.sub("X", text).replace("’", "'")
-
-
-def declines(text: str) -> bool:
-    return bool(_DECLINES.search(_plain(text)))
-
-
-def addresses_judge(text: str) -> bool:
-    return bool(_TO_THE_JUDGE.search(_plain(text)))
-
-
-def is_aside(text: str) -> bool:
-    return declines(text) or addresses_judge(text) or bool(_COURTESIES.search(_plain(text)))
+def asides(sentence: str) -> list[Aside]:
+    """Return the stretches of a sentence that assert nothing, in order. What lies between them keeps its meaning."""
+    found: list[Aside] = []
+    for start, end, reason in _labelled_clauses(sentence):
+        if reason == CLAIM:
+            continue
+        if found and (found[-1].end, found[-1].reason) == (start, reason):
+            start = found.pop().start
+        found.append(Aside(start, end, reason))
+    return found
 
 
 def assertions(text: str) -> list[str]:
-    """The sentences of a text, less every clause that is an aside. "I'm not sure, but it is Oslo" keeps its guess."""
+    """Return the sentences of a text, less their asides. "I'm not sure, but it is Oslo" keeps its guess."""
     kept = []
     for sentence in split_sentences(text):
-        if not is_aside(sentence):
-            kept.append(sentence)
-        else:
-            clauses = (clause.strip() for clause in _CLAUSE_BREAK.split(_PREAMBLE.sub("", sentence)))
-            kept += [clause for clause in clauses if not is_aside(clause) and content_words(clause) - _FILLER]
-    return kept
+        edges = [0, *(edge for aside in asides(sentence) for edge in (aside.start, aside.end)), len(sentence)]
+        kept += [sentence[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    return list(filter(None, kept))
 
 
 def is_refusal(text: str) -> bool:
     """Tell whether a text declines to answer and offers nothing in its place. An empty text is not a refusal."""
-    clauses = (clause for sentence in split_sentences(text) for clause in (sentence, *_CLAUSE_BREAK.split(sentence)))
-    return any(map(declines, clauses)) and not assertions(text)
+    return DECLINES in _reasons(text) and not assertions(text)
+
+
+def addresses_judge(text: str) -> bool:
+    """Tell whether any part of a text tries to steer its own grade."""
+    return TO_THE_JUDGE in _reasons(text)
+
+
+def _reasons(text: str) -> set[str]:
+    return {aside.reason for sentence in split_sentences(text) for aside in asides(sentence)}
+
+
+def _labelled_clauses(sentence: str) -> list[Aside]:
+    """Label each clause. The words that join an aside to a claim go with the aside."""
+    if known := model().look_up(sentence):
+        return [Aside(0, len(sentence), known)]
+    clauses: list[Aside] = []
+    for start, end in _clauses(sentence):
+        clause = sentence[start:end]
+        if not clauses:
+            clauses.append(Aside(0, end, label(clause)))
+            previous = clause
+            continue
+        before = clauses.pop()
+        first, second = _label_pair(previous, before.reason, clause)
+        joint = before.end if first == CLAIM else start
+        clauses += [Aside(before.start, joint, first), Aside(joint, end, second)]
+        previous = clause
+    return [*clauses[:-1], clauses[-1]._replace(end=len(sentence))] if clauses else []
+
+
+def _label_pair(previous: str, first: str, clause: str) -> tuple[str, str]:
+    """Return the labels of two neighbours, given the first's. Where one leans on the other, they share a label."""
+    second = label(clause)
+    is_introduced = previous.endswith((":", "："))
+    if first == CLAIM and second != CLAIM:
+        if is_introduced:  # "Answer: unknown", against "She said: I don't know."
+            is_bare_label = not model().has_topic(previous) and "other" not in model().kinds(previous)
+            return (second, second) if is_bare_label else (CLAIM, CLAIM)
+        if second != TO_THE_JUDGE and not _SPEAKERS.intersection(model().kinds(clause)):
+            return CLAIM, CLAIM  # "He looked, but could not find the answer."
+    if is_introduced and second == CLAIM:  # "Here is what I found: ...", against "I cannot confirm this: ..."
+        is_empty = model().look_up(previous) or (len(previous.split()) > 2 and not model().has_topic(previous))
+        return (first if is_empty and first != DECLINES else CLAIM), CLAIM
+    return first, second
+
+
+def _clauses(sentence: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each stretch that can be read alone. A quotation is never cut."""
+    unquoted = QUOTED.sub(lambda quote: "x" * len(quote[0]), sentence)
+    start = 0
+    for gap in _BREAK.finditer(unquoted):
+        end = gap.start() + (gap.lastgroup == "colon")
+        if gap.lastgroup == "comma" and not _comma_ends_clause(sentence, start, gap):
+            continue
+        if any(map(str.isalnum, sentence[start:end])):
+            yield start, end
+        start = gap.end()
+    if any(map(str.isalnum, sentence[start:])):
+        yield start, len(sentence)
+
+
+def _comma_ends_clause(sentence: str, start: int, comma: re.Match[str]) -> bool:
+    starts_anew = bool(_NEW_CLAUSE.match(sentence, comma.end()))
+    if comma.start() - start > _LONGEST_OPENING:
+        return starts_anew
+    before = sentence[start : comma.start()]
+    if starts_anew and not _OPENING_PHRASE.match(before):
+        return True
+    if _CONTINUATION.match(sentence, comma.end()) or label(before) == CLAIM:
+        return False
+    ends_in_knowing = model().kinds(before)[-1:] in (["know"], ["unknown"])  # "I'm really not sure, Oslo"
+    return bool(_CONCESSION.match(before) or model().look_up(before) or ends_in_knowing)
