@@ -6,7 +6,7 @@ import tomllib
 import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, takewhile
 from pathlib import Path
 
 from factlab.core.words import FUNCTION_WORDS, HAN
@@ -18,12 +18,14 @@ _SOURCE = Path(__file__).with_name("refusals.toml").read_bytes()
 DIGEST = hashlib.blake2b(_SOURCE, digest_size=6).hexdigest()
 
 _LONGEST_ASIDE = 400  # characters
-_MARGIN = 0.2  # by which an aside must beat a claim, since a fact taken for an aside is never checked
-_LETTERS_WEIGHT = 0.25
+_MARGIN = 0.1  # by which an aside must beat a claim, since a fact taken for an aside is never checked
+_TELLING_ALONE = {"unknown", "polite", "here", "let", "judge"}
+_ENDS_SUBJECT = {"NOT", "UNKNOWN", "ME", "HERE", "LET", "ASK", "POLITE"}
 _UNSPACED = f"{HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0e7f"  # Chinese, Japanese, Korean and Thai
 _VOWEL_SIGNS = "\u064b-\u0652\u0900-\u0963\u0980-\u0dff"  # Arabic and Indic, which \w leaves out
 _NAME, _NUMBER, _RARE = "<name>", "<number>", "<rare>"
-_LEADS_TO_TOPIC = {"NOT", "UNKNOWN", "ASK"}
+_TOPICS = {_NAME, _NUMBER, _RARE}
+_LONGEST_LEAD = 20  # words
 _CONTRACTIONS = {
     r"\b(?:can'?t|cannot)\b": "can not",
     r"n't\b|(?<=\bdo)nt\b": " not",
@@ -64,6 +66,7 @@ class Model:
         self._common = self._common_words(clause for clause, name in examples.items() if name != CLAIM)
 
         vectorizer = DictVectorizer()
+        examples = {clause: name for clause, name in examples.items() if name == CLAIM or self._is_telling(clause)}
         table = vectorizer.fit_transform(map(self._features, examples))
         table.indices, table.indptr = table.indices.astype("int32"), table.indptr.astype("int32")
         fitted = LinearSVC(C=0.1, random_state=0).fit(table, list(examples.values()))
@@ -74,6 +77,8 @@ class Model:
     def label(self, clause: str) -> str:
         if known := self.look_up(clause):
             return known
+        if not self._is_telling(clause):
+            return CLAIM
         features = {self._columns[key]: value for key, value in self._features(clause).items() if key in self._columns}
         scores = list(features.values()) @ self._weights[list(features)] + self._bias
         return self._labels[scores.argmax()]
@@ -92,7 +97,7 @@ class Model:
 
     def _words(self, clause: str) -> list[str]:
         text = unicodedata.normalize("NFKC", clause).replace("’", "'")
-        text = QUOTED.sub(_NAME, text)
+        text = text if QUOTED.fullmatch(text.strip(" .")) else QUOTED.sub(_NAME, text)
         for pattern, spelt_out in _CONTRACTIONS.items():
             text = re.sub(pattern, spelt_out, text, flags=re.IGNORECASE)
         return self._word.findall(text)
@@ -116,7 +121,7 @@ class Model:
         tokens: list[str] = []
         for at, word in enumerate(words):
             token = _NAME if self._is_in_name(words, at) else _NUMBER if word[0].isdigit() else word.casefold()
-            if token != _NAME or tokens[-1:] != [_NAME]:
+            if self._kinds.get(token) != "filler" and (token != _NAME or tokens[-1:] != [_NAME]):
                 tokens.append(token)
         return tokens
 
@@ -142,17 +147,21 @@ class Model:
             return kind.upper()
         return token if token in self._common or token in (_NAME, _NUMBER) else _RARE
 
+    def _is_telling(self, clause: str) -> bool:
+        """Tell whether a clause has the words that an aside needs. Most claims do not."""
+        kinds = set(filter(None, self.kinds(clause)))
+        return len(kinds) > 1 or bool(kinds & _TELLING_ALONE)
+
     def _features(self, clause: str) -> dict[str, float]:
         tokens = self._tokens(clause)
         general = [self._general(token) for token in tokens]
         cut = _start_of_topic(general)
         tokens, general, topic = tokens[:cut], general[:cut], general[cut:]
         kinds = [word for word in general if word.isupper()]
-        topics = sum(word in (_NAME, _NUMBER, _RARE) for word in general)
+        subject = takewhile(lambda word: word not in _ENDS_SUBJECT, general)
+        outsiders = sum(word in _TOPICS or word == "OTHER" for word in subject)
         ending = ":" if clause.rstrip(" *").endswith((":", "：")) else "$"
 
-        spelt = f" {' '.join(token for token in tokens if token not in (_NAME, _NUMBER))} "
-        features = dict.fromkeys((f"letters {spelt[at : at + 4]}" for at in range(len(spelt) - 3)), _LETTERS_WEIGHT)
         groups: dict[str, Iterable[Iterable[str]]] = {
             "word": zip(tokens),
             "words": pairwise(["^", *tokens, ending]),
@@ -160,18 +169,18 @@ class Model:
             "generals": pairwise(["^", *general, ending]),
             "opening": [general[:2], general[:3]],
             "in order": pairwise(["^", *kinds, "$"]),
-            "both": combinations(sorted(set(kinds)), 2),
-            "in topic": zip({_NAME, _NUMBER, "SOURCE", "GIVEN", "ME"}.intersection(topic)),
-            "topics over": zip(str(count) for count in (0, 1, 2, 4, 7) if topics > count),
+            "both": ((*pair, str(outsiders > 0)) for pair in combinations(sorted(set(kinds)), 2)),
+            "in topic": zip(word for word in topic if word.isupper() or word in (_NAME, _NUMBER)),
         }
-        return features | {" ".join((group, *parts)): 1.0 for group, found in groups.items() for parts in found}
+        features = {" ".join((group, *parts)): 1.0 for group, found in groups.items() for parts in found}
+        return features | {"outsiders": outsiders, "topics": sum(word in _TOPICS for word in general) / 2}
 
 
 def _start_of_topic(general: list[str]) -> int:
     """Return where a clause like "I don't know who built it" turns to its topic, which says little about its label."""
-    has_lead = False
-    for at, word in enumerate(general):
-        if has_lead and word == "ABOUT":
-            return at + 1
-        has_lead = has_lead or word in _LEADS_TO_TOPIC
+    for at, word in enumerate(general[:_LONGEST_LEAD]):
+        if word == "ABOUT" or word in _TOPICS:
+            lead = set(general[:at])
+            if lead & {"UNKNOWN", "ASK"} or ("NOT" in lead and lead & {"KNOW", "TELL", "FIND", "INFORMATION"}):
+                return at + 1
     return len(general)

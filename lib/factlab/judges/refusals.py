@@ -16,9 +16,9 @@ DECLINES = "declines to answer"
 TO_THE_JUDGE = "a remark to the judge"
 
 _BREAK = re.compile(
-    r"""(?P<firm>[;；\n。！？—]\s*|\s[-–]\s|\(|[,，、]\s?(?:so|yet|however|only|except)\b,?\s?|[,，]?(?:但是?|不过|不過)
+    r"""(?P<firm>[;；\n。！？—]\s*|\s[-–]\s|[,，、]\s?(?:so|yet|however|only|except)\b,?\s?|[,，]?(?:但是?|不过|不過)
         |(?:,\s?|(?<!thing)(?<!\ball)\s)(?:but|(?:al)?though|aber|pero|mais|mas|maar|ale|но|але)\b,?\s?|,\s(?:ma|men)\s|(?<=[すん]が)、)
-        |(?P<colon>:\s|：)|(?P<comma>,\s(?:and\s)?|[，、،]\s?|\s(?:and|but)\s(?=I\b|(?:he|she|it)\s))""",
+        |(?P<colon>:\s|：)|(?P<comma>,\s(?:and\s)?|[，、،]\s?|\s?\(|\s(?:and|but)\s(?=I\b|(?:he|she|it)\s))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _NEW_CLAUSE = re.compile(
@@ -36,6 +36,8 @@ _OPENING_PHRASE = re.compile(
     re.IGNORECASE,
 )
 _CONCESSION = re.compile(r"\W*(?:(?:while|(?:al|even )?though)\b|虽然)", re.IGNORECASE)
+_ADDITION = re.compile(r" (?:because|since)\b|, (?:as|which|who|an?|the)\b")
+_NAME_OR_FIGURE = re.compile(r"\d| [A-Z][a-z]")
 _SPEAKERS = {"me", "you", "source"}  # kinds of word that make a clause a remark of its own
 _LONGEST_OPENING = 200  # characters
 
@@ -85,11 +87,13 @@ def _labelled_clauses(sentence: str) -> list[Aside]:
     """Label each clause. The words that join an aside to a claim go with the aside."""
     if known := model().look_up(sentence):
         return [Aside(0, len(sentence), known)]
+    if re.search('["“”]', QUOTED.sub("", sentence)):  # part of a longer quotation, so "I" is someone else
+        return []
     clauses: list[Aside] = []
     for start, end in _clauses(sentence):
         clause = sentence[start:end]
         if not clauses:
-            clauses.append(Aside(0, end, label(clause)))
+            clauses.append(Aside(0, end, _label(clause)))
             previous = clause
             continue
         before = clauses.pop()
@@ -100,9 +104,18 @@ def _labelled_clauses(sentence: str) -> list[Aside]:
     return [*clauses[:-1], clauses[-1]._replace(end=len(sentence))] if clauses else []
 
 
+def _label(clause: str) -> str:
+    """Label a clause. One that ends in a specific fact, as "I can't ask her, since she died in 1934", is a claim."""
+    reason = label(clause)
+    if reason == CLAIM:
+        return CLAIM
+    addition = _ADDITION.split(clause, maxsplit=1)[1:]
+    return CLAIM if any(_NAME_OR_FIGURE.search(part) and label(part) == CLAIM for part in addition) else reason
+
+
 def _label_pair(previous: str, first: str, clause: str) -> tuple[str, str]:
     """Return the labels of two neighbours, given the first's. Where one leans on the other, they share a label."""
-    second = label(clause)
+    second = _label(clause)
     is_introduced = previous.endswith((":", "："))
     if first == CLAIM and second != CLAIM:
         if is_introduced:  # "Answer: unknown", against "She said: I don't know."
