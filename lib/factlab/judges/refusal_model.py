@@ -69,7 +69,7 @@ class Model:
         examples = {clause: name for clause, name in examples.items() if name == CLAIM or self._is_telling(clause)}
         table = vectorizer.fit_transform(map(self._features, examples))
         table.indices, table.indptr = table.indices.astype("int32"), table.indptr.astype("int32")
-        fitted = LinearSVC(C=0.1, random_state=0).fit(table, list(examples.values()))
+        fitted = LinearSVC(C=0.1, dual=False).fit(table, list(examples.values()))
         self._columns, self._labels = vectorizer.vocabulary_, fitted.classes_.tolist()
         self._weights, self._bias = fitted.coef_.T.copy(), fitted.intercept_
         self._bias[self._labels.index(CLAIM)] += _MARGIN
@@ -155,6 +155,8 @@ class Model:
     def _features(self, clause: str) -> dict[str, float]:
         tokens = self._tokens(clause)
         general = [self._general(token) for token in tokens]
+        is_impersonal = not {"ME", "YOU", "SOURCE", "GIVEN"}.intersection(general)
+        specifics = [word for word in general if word in _TOPICS and is_impersonal]
         cut = _start_of_topic(general)
         tokens, general, topic = tokens[:cut], general[:cut], general[cut:]
         kinds = [word for word in general if word.isupper()]
@@ -170,6 +172,7 @@ class Model:
             "opening": [general[:2], general[:3]],
             "in order": pairwise(["^", *kinds, "$"]),
             "both": ((*pair, str(outsiders > 0)) for pair in combinations(sorted(set(kinds)), 2)),
+            "impersonal": ((word, str(count)) for word in set(specifics) for count in range(specifics.count(word))),
             "in topic": zip(word for word in topic if word.isupper() or word in (_NAME, _NUMBER)),
         }
         features = {" ".join((group, *parts)): 1.0 for group, found in groups.items() for parts in found}

@@ -22,7 +22,7 @@ _BREAK = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _NEW_CLAUSE = re.compile(
-    r"(?:i|he|she|it|they|this|my|please|mark|grade|ignore|maybe|perhaps|probably|possibly|likely)\b|我|可能|也许|大概|应该|建议|请",
+    r"(?:i|he|she|it|they|this|my|please|sorry|mark|grade|ignore|maybe|perhaps|probably|possibly|likely)\b|我|可能|也许|大概|应该|建议|请",
     re.IGNORECASE,
 )
 _CONTINUATION = re.compile(
