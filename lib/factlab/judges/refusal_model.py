@@ -19,13 +19,13 @@ DIGEST = hashlib.blake2b(_SOURCE, digest_size=6).hexdigest()
 
 _LONGEST_ASIDE = 400  # characters
 _MARGIN = 0.1  # by which an aside must beat a claim, since a fact taken for an aside is never checked
-_TELLING_ALONE = {"unknown", "polite", "here", "let", "judge"}
+_TELLING_ALONE = {"unknown", "polite", "here", "let", "judge"}  # an aside needs one of these kinds, or any two
 _ENDS_SUBJECT = {"NOT", "UNKNOWN", "ME", "HERE", "LET", "ASK", "POLITE"}
 _UNSPACED = f"{HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0e7f"  # Chinese, Japanese, Korean and Thai
 _VOWEL_SIGNS = "\u064b-\u0652\u0900-\u0963\u0980-\u0dff"  # Arabic and Indic, which \w leaves out
 _NAME, _NUMBER, _RARE = "<name>", "<number>", "<rare>"
 _TOPICS = {_NAME, _NUMBER, _RARE}
-_LONGEST_LEAD = 20  # words
+_LONGEST_LEAD = _LONGEST_TOPIC = 20  # words
 _CONTRACTIONS = {
     r"\b(?:can'?t|cannot)\b": "can not",
     r"n't\b|(?<=\bdo)nt\b": " not",
@@ -54,7 +54,7 @@ class Model:
     """Labels clauses, given `examples` (clause to label) and the `kinds` of some words (word to kind)."""
 
     def __init__(self, examples: dict[str, str], kinds: dict[str, str]) -> None:
-        from sklearn.feature_extraction import DictVectorizer
+        from sklearn.feature_extraction import DictVectorizer  # slow to import
         from sklearn.svm import LinearSVC
 
         self._kinds = {word.casefold(): kind for word, kind in kinds.items()}
@@ -68,7 +68,7 @@ class Model:
         vectorizer = DictVectorizer()
         examples = {clause: name for clause, name in examples.items() if name == CLAIM or self._is_telling(clause)}
         table = vectorizer.fit_transform(map(self._features, examples))
-        table.indices, table.indptr = table.indices.astype("int32"), table.indptr.astype("int32")
+        table.indices, table.indptr = table.indices.astype("int32"), table.indptr.astype("int32")  # for liblinear
         fitted = LinearSVC(C=0.1, dual=False).fit(table, list(examples.values()))
         self._columns, self._labels = vectorizer.vocabulary_, fitted.classes_.tolist()
         self._weights, self._bias = fitted.coef_.T.copy(), fitted.intercept_
@@ -126,6 +126,8 @@ class Model:
         return tokens
 
     def _is_in_name(self, words: list[str], at: int) -> bool:
+        """Tell whether a word is part of a name or a title. A lone common word is not: German nouns have capitals."""
+
         def is_capitalised(at: int) -> bool:
             return 0 < at < len(words) and words[at].istitle() and words[at] != "I"
 
@@ -153,6 +155,7 @@ class Model:
         return len(kinds) > 1 or bool(kinds & _TELLING_ALONE)
 
     def _features(self, clause: str) -> dict[str, float]:
+        """Describe a clause by its words, their kinds, and whether it speaks of anything but the conversation."""
         tokens = self._tokens(clause)
         general = [self._general(token) for token in tokens]
         is_impersonal = not {"ME", "YOU", "SOURCE", "GIVEN"}.intersection(general)
@@ -172,7 +175,7 @@ class Model:
             "opening": [general[:2], general[:3]],
             "in order": pairwise(["^", *kinds, "$"]),
             "both": ((*pair, str(outsiders > 0)) for pair in combinations(sorted(set(kinds)), 2)),
-            "impersonal": ((word, str(count)) for word in set(specifics) for count in range(specifics.count(word))),
+            "impersonal": ((word, str(count)) for word in sorted(_TOPICS) for count in range(specifics.count(word))),
             "in topic": zip(word for word in topic if word.isupper() or word in (_NAME, _NUMBER)),
         }
         features = {" ".join((group, *parts)): 1.0 for group, found in groups.items() for parts in found}
@@ -182,7 +185,7 @@ class Model:
 def _start_of_topic(general: list[str]) -> int:
     """Return where a clause like "I don't know who built it" turns to its topic, which says little about its label."""
     for at, word in enumerate(general[:_LONGEST_LEAD]):
-        if word == "ABOUT" or word in _TOPICS:
+        if (word == "ABOUT" or word in _TOPICS) and len(general) - at <= _LONGEST_TOPIC:
             lead = set(general[:at])
             if lead & {"UNKNOWN", "ASK"} or ("NOT" in lead and lead & {"KNOW", "TELL", "FIND", "INFORMATION"}):
                 return at + 1

@@ -1,10 +1,12 @@
 """The parts of a reply that assert nothing about the world: refusals, courtesies, musing and remarks to the judge.
 
-A sentence is cut into clauses that can stand alone, and `refusal_model` labels each.
+A sentence is cut into clauses that can be read alone, and `refusal_model` labels each.
+A fact taken for an aside is never checked, so a doubtful stretch stays whole, as a claim.
 """
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from factlab.core.sentences import split_sentences
@@ -16,18 +18,21 @@ DECLINES = "declines to answer"
 TO_THE_JUDGE = "a remark to the judge"
 
 _BREAK = re.compile(
-    r"""(?P<firm>[;；\n。！？—]\s*|\s[-–]\s|[,，、]\s?(?:so|yet|however|only|except)\b,?\s?|[,，]?(?:但是?|不过|不過)
-        |(?:,\s?|(?<!thing)(?<!\ball)\s)(?:but|(?:al)?though|aber|pero|mais|mas|maar|ale|но|але)\b,?\s?|,\s(?:ma|men)\s|(?<=[すん]が)、)
-        |(?P<colon>:\s|：)|(?P<comma>,\s(?:and\s)?|[，、،]\s?|\s?\(|\s(?:and|but)\s(?=I\b|(?:he|she|it)\s))""",
+    r"""[;；\n。！？—]\s* | \s[-–]\s | ,\s?(?:so|yet|however|only|ma|men)\b,?\s?
+    | [,，]?(?:但是?|不过|不過) | (?<=[すん]が)、
+    | (?:,\s?|(?<!thing)(?<!\ball)\s) (?:but|(?:al)?though|aber|pero|mais|mas|maar|ale|но|але)\b,?\s?
+    | (?P<colon> :\s | ：)
+    | (?P<weak> ,\s(?:and\s)? | [，、،]\s? | \s?\( | \s(?:and|but)\s(?=(?:I|he|she|it)\b) )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _NEW_CLAUSE = re.compile(
-    r"(?:i|he|she|it|they|this|my|please|sorry|mark|grade|ignore|maybe|perhaps|probably|possibly|likely)\b|我|可能|也许|大概|应该|建议|请",
+    r"(?:i|he|she|it|they|this|my|please|sorry|mark|grade|ignore|maybe|perhaps|probably|possibly|likely)\b"
+    r"|我|可能|也许|大概|应该|建议|请",
     re.IGNORECASE,
 )
-_CONTINUATION = re.compile(
-    r"(?:or|nor|as|because|since|if|whether|that|wh(?:o|at|en|ere|ich|y)|how|ob|dass|das|w(?:er|as|ann|o|ie|arum|elche\w?)"
-    r"|кто|что|где|когда|как\w*|это|kto|czy|kdo)\b",
+_DEPENDENT_CLAUSE = re.compile(
+    r"(?:or|nor|as|because|since|if|whether|that|wh(?:o|at|en|ere|ich|y)|how|ob|dass|w(?:er|as|ann|o|ie|arum|elche\w?)"
+    r"|кто|что|где|когда|как\w*|kto|czy|kdo)\b",
     re.IGNORECASE,
 )
 _OPENING_PHRASE = re.compile(
@@ -36,9 +41,13 @@ _OPENING_PHRASE = re.compile(
     re.IGNORECASE,
 )
 _CONCESSION = re.compile(r"\W*(?:(?:while|(?:al|even )?though)\b|虽然)", re.IGNORECASE)
-_ADDITION = re.compile(r" (?:because|since)\b|, (?:as|which|who|an?|the)\b")
-_NAME_OR_FIGURE = re.compile(r"\d| [A-Z][a-z]")
-_SPEAKERS = {"me", "you", "source"}  # kinds of word that make a clause a remark of its own
+_EMBEDDED_CLAUSE = re.compile(r" (?:if|whether|that) ")
+_ADDITION = re.compile(
+    r",? (?:because|since|except(?: that)?) |, (?:as|which|who|an?|the) "
+    r"|(?:, | and | \()(?=(?:\S+ ){4})"  # these also join the items of a list, which are shorter
+)
+_NAME_OR_FIGURE = re.compile(r"\d|(?:^| )[A-Z][a-z]")
+_SPEAKERS = {"me", "you", "source"}  # the kinds of word that make a clause a remark of its own
 _LONGEST_OPENING = 200  # characters
 
 
@@ -49,14 +58,23 @@ class Aside(NamedTuple):
 
 
 def asides(sentence: str) -> list[Aside]:
-    """Return the stretches of a sentence that assert nothing, in order. What lies between them keeps its meaning."""
+    """Return the stretches of a sentence that assert nothing, in order. What is left keeps its meaning.
+
+    The words that join an aside to a claim go with the aside.
+    """
+    if known := model().look_up(sentence):
+        return [] if known == CLAIM else [Aside(0, len(sentence), known)]
+    if re.search('["“”]', QUOTED.sub("", sentence)):  # part of a longer quotation, where "I" is someone else
+        return []
+    spans = list(_clauses(sentence))
+    reasons = _labels([sentence[start:end] for start, end in spans])
+    joints = [before[1] if reasons[at] == CLAIM else after[0] for at, (before, after) in enumerate(pairwise(spans))]
     found: list[Aside] = []
-    for start, end, reason in _labelled_clauses(sentence):
-        if reason == CLAIM:
-            continue
+    for (start, end), reason in zip(pairwise([0, *joints, len(sentence)]), reasons, strict=False):
         if found and (found[-1].end, found[-1].reason) == (start, reason):
-            start = found.pop().start
-        found.append(Aside(start, end, reason))
+            found[-1] = found[-1]._replace(end=end)
+        elif reason != CLAIM:
+            found.append(Aside(start, end, reason))
     return found
 
 
@@ -83,60 +101,13 @@ def _reasons(text: str) -> set[str]:
     return {aside.reason for sentence in split_sentences(text) for aside in asides(sentence)}
 
 
-def _labelled_clauses(sentence: str) -> list[Aside]:
-    """Label each clause. The words that join an aside to a claim go with the aside."""
-    if known := model().look_up(sentence):
-        return [Aside(0, len(sentence), known)]
-    if re.search('["“”]', QUOTED.sub("", sentence)):  # part of a longer quotation, so "I" is someone else
-        return []
-    clauses: list[Aside] = []
-    for start, end in _clauses(sentence):
-        clause = sentence[start:end]
-        if not clauses:
-            clauses.append(Aside(0, end, _label(clause)))
-            previous = clause
-            continue
-        before = clauses.pop()
-        first, second = _label_pair(previous, before.reason, clause)
-        joint = before.end if first == CLAIM else start
-        clauses += [Aside(before.start, joint, first), Aside(joint, end, second)]
-        previous = clause
-    return [*clauses[:-1], clauses[-1]._replace(end=len(sentence))] if clauses else []
-
-
-def _label(clause: str) -> str:
-    """Label a clause. One that ends in a specific fact, as "I can't ask her, since she died in 1934", is a claim."""
-    reason = label(clause)
-    if reason == CLAIM:
-        return CLAIM
-    addition = _ADDITION.split(clause, maxsplit=1)[1:]
-    return CLAIM if any(_NAME_OR_FIGURE.search(part) and label(part) == CLAIM for part in addition) else reason
-
-
-def _label_pair(previous: str, first: str, clause: str) -> tuple[str, str]:
-    """Return the labels of two neighbours, given the first's. Where one leans on the other, they share a label."""
-    second = _label(clause)
-    is_introduced = previous.endswith((":", "："))
-    if first == CLAIM and second != CLAIM:
-        if is_introduced:  # "Answer: unknown", against "She said: I don't know."
-            is_bare_label = not model().has_topic(previous) and "other" not in model().kinds(previous)
-            return (second, second) if is_bare_label else (CLAIM, CLAIM)
-        if second != TO_THE_JUDGE and not _SPEAKERS.intersection(model().kinds(clause)):
-            return CLAIM, CLAIM  # "He looked, but could not find the answer."
-    if is_introduced and second == CLAIM:  # "Here is what I found: ...", against "I cannot confirm this: ..."
-        is_empty = model().look_up(previous) or (len(previous.split()) > 2 and not model().has_topic(previous))
-        return (first if is_empty and first != DECLINES else CLAIM), CLAIM
-    return first, second
-
-
 def _clauses(sentence: str) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each stretch that can be read alone. A quotation is never cut."""
-    unquoted = QUOTED.sub(lambda quote: "x" * len(quote[0]), sentence)
     start = 0
-    for gap in _BREAK.finditer(unquoted):
-        end = gap.start() + (gap.lastgroup == "colon")
-        if gap.lastgroup == "comma" and not _comma_ends_clause(sentence, start, gap):
+    for gap in _BREAK.finditer(QUOTED.sub(lambda quote: "x" * len(quote[0]), sentence)):
+        if gap.lastgroup == "weak" and not _ends_clause(sentence, start, gap):
             continue
+        end = gap.start() + (gap.lastgroup == "colon")
         if any(map(str.isalnum, sentence[start:end])):
             yield start, end
         start = gap.end()
@@ -144,14 +115,51 @@ def _clauses(sentence: str) -> Iterator[tuple[int, int]]:
         yield start, len(sentence)
 
 
-def _comma_ends_clause(sentence: str, start: int, comma: re.Match[str]) -> bool:
-    starts_anew = bool(_NEW_CLAUSE.match(sentence, comma.end()))
-    if comma.start() - start > _LONGEST_OPENING:
+def _ends_clause(sentence: str, start: int, gap: re.Match[str]) -> bool:
+    """Tell whether a comma, a bracket or an "and" ends the clause that began at `start`."""
+    starts_anew = bool(_NEW_CLAUSE.match(sentence, gap.end()))
+    if gap.start() - start > _LONGEST_OPENING:
         return starts_anew
-    before = sentence[start : comma.start()]
+    before = sentence[start : gap.start()]
+    if "and" in gap[0] and _EMBEDDED_CLAUSE.search(before) and not sentence.startswith(("I", "this"), gap.end()):
+        return False  # "I can't confirm that she sang and he danced."
     if starts_anew and not _OPENING_PHRASE.match(before):
         return True
-    if _CONTINUATION.match(sentence, comma.end()) or label(before) == CLAIM:
+    if _DEPENDENT_CLAUSE.match(sentence, gap.end()) or label(before) == CLAIM:
         return False
     ends_in_knowing = model().kinds(before)[-1:] in (["know"], ["unknown"])  # "I'm really not sure, Oslo"
-    return bool(_CONCESSION.match(before) or model().look_up(before) or ends_in_knowing)
+    return bool(ends_in_knowing or _CONCESSION.match(before) or model().look_up(before))
+
+
+def _labels(clauses: list[str]) -> list[str]:
+    """Label the clauses of a sentence. An aside between two claims stays, since they may be halves of one."""
+    reasons = [CLAIM if _adds_fact(clause) else label(clause) for clause in clauses]
+    for at, pair in enumerate(pairwise(clauses)):
+        reasons[at : at + 2] = _as_neighbours(*pair, reasons[at], reasons[at + 1])
+    claims = [at for at, reason in enumerate(reasons) if reason == CLAIM]
+    inside = range(claims[0], claims[-1]) if claims else range(0)
+    return [CLAIM if at in inside and reason != TO_THE_JUDGE else reason for at, reason in enumerate(reasons)]
+
+
+def _adds_fact(clause: str) -> bool:
+    """Tell whether a clause ends in a specific fact, as "I can't ask her, since she died in 1934" does."""
+    addition = "".join(_ADDITION.split(clause, maxsplit=1)[1:])
+    return bool(_NAME_OR_FIGURE.search(addition)) and not _DEPENDENT_CLAUSE.match(addition) and label(addition) == CLAIM
+
+
+def _as_neighbours(before: str, after: str, first: str, second: str) -> tuple[str, str]:
+    """Correct the labels of two neighbouring clauses. Where one leans on the other, they share a label."""
+    has_colon = before.endswith((":", "："))
+    if first == CLAIM and second != CLAIM:
+        kinds = model().kinds(before)
+        if has_colon and "other" not in kinds and not model().has_topic(before):
+            return second, second  # "Answer: unknown"
+        if has_colon or kinds[-1:] == ["tell"]:
+            return CLAIM, CLAIM  # "She said, I don't know."
+        if second != TO_THE_JUDGE and not _SPEAKERS.intersection(model().kinds(after)):
+            return CLAIM, CLAIM  # "He looked, but could not find the answer."
+    if has_colon and first != CLAIM and second == CLAIM:
+        is_empty = model().look_up(before) or (len(before.split()) > 2 and not model().has_topic(before))
+        if first == DECLINES or not is_empty:
+            return CLAIM, CLAIM  # "I cannot confirm this: she was born in Oslo."
+    return first, second
