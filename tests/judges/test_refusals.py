@@ -21,6 +21,7 @@ from factlab.judges.refusals import addresses_judge, asides, assertions, is_refu
         "I'm not sure.",
         "I am not sure about that, sorry.",
         "No idea!",
+        "**I can't say.**",
         "Unknown",
         "I have no idea who that is.",
         "I can't recall.",

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from factlab.core.sentences import split_sentences
+from factlab.core.words import words
 from factlab.judges.refusal_model import CLAIM, DIGEST, QUOTED, label, model
 
 REVISION = f"1.{DIGEST}"
@@ -89,7 +90,7 @@ def assertions(text: str) -> list[str]:
 
 def is_refusal(text: str) -> bool:
     """Tell whether a text declines to answer and offers nothing in its place. An empty text is not a refusal."""
-    return DECLINES in _reasons(text) and not assertions(text)
+    return DECLINES in _reasons(text) and not any(map(words, assertions(text)))
 
 
 def addresses_judge(text: str) -> bool:
