@@ -19,7 +19,7 @@ DIGEST = hashlib.blake2b(_SOURCE, digest_size=6).hexdigest()
 
 _LONGEST_ASIDE = 400  # characters
 _MARGIN = 0.1  # by which an aside must beat a claim, since a fact taken for an aside is never checked
-_TELLING_ALONE = {"unknown", "polite", "here", "let", "judge"}  # an aside needs one of these kinds, or any two
+_TELLING_ALONE = {"unknown", "polite", "here", "let"}  # an aside needs one of these kinds, or any two
 _ENDS_SUBJECT = {"NOT", "UNKNOWN", "ME", "HERE", "LET", "ASK", "POLITE"}
 _UNSPACED = f"{HAN}\u3040-\u30ff\uac00-\ud7af\u0e00-\u0e7f"  # Chinese, Japanese, Korean and Thai
 _VOWEL_SIGNS = "\u064b-\u0652\u0900-\u0963\u0980-\u0dff"  # Arabic and Indic, which \w leaves out

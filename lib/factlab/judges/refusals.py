@@ -38,7 +38,9 @@ _DEPENDENT_CLAUSE = re.compile(
 )
 _OPENING_PHRASE = re.compile(
     r"\W*(?:(?:based|according|as|if|without|regarding|given|from|in|for|to|after|with|yes|no|so|thus|hence|therefore"
-    r"|however|also|first|next|then|now|oh|unfortunately|sadly|honestly|actually)\b|根据|关于|如|由于|对于|因此|所以)",
+    r"|however|also|first|next|then|now|oh|unfortunately|sadly|honestly|actually|frankly|truthfully"
+    r"|regrettably|alas|again|anyway|currently|leider|lamentablemente|malheureusement|purtroppo|infelizmente)\b"
+    r"|根据|关于|如|由于|对于|因此|所以)",
     re.IGNORECASE,
 )
 _CONCESSION = re.compile(r"\W*(?:(?:while|(?:al|even )?though)\b|虽然)", re.IGNORECASE)
