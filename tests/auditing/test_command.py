@@ -57,6 +57,12 @@ def test_a_claim_stands_beside_its_sentence_and_file_and_the_worst_come_first(de
     assert all(desk.page.select_one(link.attrs["href"]) is not None for link in desk.page.select("a"))
 
 
+def test_where_the_verifier_gives_no_sentence_the_nearest_is_quoted_as_such(desk):
+    desk.verifier.write_text("def verify(check):\n    return 'supported', 1.0\n")
+    desk.audit(desk.write("a.jsonl", [{"answer": f"{TRUE} Otters swim.", "context": ["Orla is wet.", DAM]}]))
+    assert desk.texts(".note") == [f"✓1 Supported Nearest: “{TRUE}” passage 2", "✓2 Supported"]
+
+
 def test_a_sentence_that_a_citation_cuts_is_one_claim(desk):
     text = "The Orla Dam [1] is made of granite."
     desk.audit(desk.write("a.jsonl", [{"answer": text, "context": DAM}]))
@@ -122,7 +128,7 @@ def test_a_failure_is_shown_and_many_stop_the_audit_with_the_old_report_whole(de
     rows = [{"answer": f"{TRUE} Judge {number} breaks.", "context": DAM} for number in range(100)]
     desk.audit(desk.write("a.jsonl", rows[:1]))
     assert "0 of 1 answer" in desk.texts(".lead")[0] and desk.texts(".note.unscored b") == ["A judge failed"]
-    with pytest.raises(SystemExit, match=r"32 of 100 answers went unscored.*it broke"):
+    with pytest.raises(SystemExit, match=r"4 of 100 answers went unscored.*it broke"):
         desk.audit(desk.write("a.jsonl", rows))
     assert [row["verdict"] for row in desk.rows] == ["supported", "unscored"]
     assert not list(desk.out.glob(".draft*"))

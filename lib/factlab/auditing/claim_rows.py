@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from factlab.auditing.counts import CLAIMS
-from factlab.judges.claim_view import judged_parts, outcome, quotation, source_name
+from factlab.judges.claim_view import judged_parts, outcome, quotation
 from factlab.judges.scoring import Audit, CheckedClaim
 from factlab.report.export import spreadsheet_text
 
@@ -36,14 +36,14 @@ def _rows(audit: Audit) -> list[dict[str, Any]]:
 
 
 def _finding(claim: CheckedClaim) -> dict[str, Any]:
-    verdict = claim.verdict
+    verdict, quoted = claim.verdict, quotation(claim)
     return {
         "text": claim.statement,
         "verdict": verdict.label or "unscored",
         "reason": CLAIMS[outcome(claim)] if verdict.label else "the verifier failed",
         "support": round(verdict.support, 3) if verdict.label else "",
-        "sentence": quotation(claim),
-        "file": source_name(claim.source) if claim.source else "",
+        "sentence": quoted.sentence,
+        "file": quoted.source,
         "context": claim.context,
     }
 

@@ -94,7 +94,7 @@ def _audited(
 ) -> Iterator[tuple[Answer, Audit]]:
     failed = 0
     with progress("checking", total=count, unit=" answers") as bar:
-        while lot := list(islice(answers, LOT)):
+        while lot := list(islice(answers, min(LOT, bar.n + 4))):  # small at first, so that the bar soon shows
             audits = audit(
                 [answer.text for answer in lot],
                 kb,

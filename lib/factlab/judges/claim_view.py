@@ -12,7 +12,8 @@ from markupsafe import Markup
 
 from factlab.core.marking import marked_rows
 from factlab.core.records import Passage
-from factlab.core.words import words
+from factlab.core.sentences import split_sentences
+from factlab.core.words import content_words, words
 
 if TYPE_CHECKING:
     from factlab.judges.scoring import Audit, CheckedClaim, CheckedPart
@@ -43,17 +44,28 @@ def judged_parts(audit: Audit) -> list[CheckedPart]:
     return [] if audit.claims is None else audit.parts
 
 
-def quotation(claim: CheckedClaim) -> str:
-    """Give the deciding sentence, without the title that a judge reads before a passage."""
-    return claim.verdict.sentence.removeprefix(f"{claim.source.title}: " if claim.source else "")
+class Quotation(NamedTuple):
+    sentence: str = ""
+    source: str = ""
 
 
-def source_name(passage: Passage) -> str:
-    """Name a passage by its file, title or id. Of an absolute path, only the last part is given."""
-    return without_folders(passage.file) or passage.title or f"passage {without_folders(passage.id)}"
+def quotation(claim: CheckedClaim) -> Quotation:
+    """Quote the verifier's sentence. If it gave none, quote the one that has most of the claim's words."""
+    if claim.verdict.sentence:
+        return _quoted(claim.verdict.sentence, claim.source) if claim.source else Quotation(claim.verdict.sentence)
+    wanted = content_words(claim.statement)
+    found = (_quoted(sentence, passage) for passage in claim.evidence for sentence in split_sentences(passage.text))
+    return max([Quotation(), *found], key=lambda quoted: len(wanted & content_words(quoted.sentence)))
+
+
+def _quoted(sentence: str, passage: Passage) -> Quotation:
+    """Drop the title that a judge reads before a passage, and name the passage by its file, title or id."""
+    source = without_folders(passage.file) or passage.title or f"passage {without_folders(passage.id)}"
+    return Quotation(sentence.strip().removeprefix(f"{passage.title}: "), source)
 
 
 def without_folders(name: str) -> str:
+    """Keep only the last part of an absolute path."""
     path = PureWindowsPath(name)  # which reads both kinds of slash
     return path.name if path.root or name.startswith("~") else name
 
@@ -65,7 +77,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.globals |= {"LOOKS": LOOKS} | {each.__name__: each for each in (outcome, quotation, source_name, words)}
+TEMPLATES.globals |= {"LOOKS": LOOKS} | {each.__name__: each for each in (outcome, quotation, words)}
 
 
 def answer_html(audit: Audit, with_evidence: bool = False) -> Markup:
