@@ -8,6 +8,7 @@ from typing import NamedTuple
 from factlab.core.markdown import Block, is_ended, read_blocks
 from factlab.core.sentences import sentence_spans
 from factlab.core.words import content_words, words
+from factlab.judges.citations import CITATION, ONLY_LINK, REFERENCES
 from factlab.judges.pronouns import Protagonist, leans_back
 from factlab.judges.refusals import asides
 
@@ -17,24 +18,6 @@ _EMPTY = re.compile(r"\b(?:also|again|indeed|additionally|moreover|furthermore)\
 _LONGEST_FRAGMENT = 4  # words
 _NOT_CLAIMS = {"heading": "a heading", "header": "a table's header", "code": "code"}
 
-_SOURCE = (
-    r"(?:(?:the|all|both|these) )?(?:(?:three|information|details) (?:(?:provided|given) )?(?:in |from )?(?:the )?)?"
-    r"(?:(?:given|provided|supplied|above|first|second|third) )?"
-    r"(?:passage|document|doc|source|context|article|text|excerpt|information|search result)s?"
-    r"(?: ?#?\d{1,2}(?:(?:,|,? and|,? &) (?:passage )?\d{1,2})*)?(?: (?:given|provided|above))?"
-)
-_SAYS = r"(?:state|mention|note|say|indicate|explain|suggest|report|show|add|highlight)(?:s|e?d)?"
-_CITATION = re.compile(
-    r"(?<![\w\]]\b(?=\[\d\]\s?=))\[\^?\d{1,3}(?:\s?[,;–-]\s?\d{1,3})*\]:?|\[\^\w{1,20}\]:?|【[^【】]{1,60}】"
-    r"|(?:(?<=[\s.,])|(?<=[a-z]{4}))\^\d{1,3}(?:, ?\d{1,3})*"
-    rf"|(?i:[\[(](?:(?:see|from|per|as {_SAYS} in|according to) )?(?:{_SOURCE}|refs?\.? ?\d+)(?:[:,;][^()\[\]]{{1,80}})?[\])])"
-    r"|\((?:(?!(?:Jan|Febr)uary|March|April|May|June|July|August|\w+ber)[A-Z][\w'-]+(?: (?:and|&) [A-Z][\w'-]+)?"
-    r"(?:,| et al\.,?) (?:19|20)\d\d[a-z]?(?:, pp?\. ?[\d–-]+)?(?:; )?){1,6}\)(?=[.,;]|\s*$)"
-    rf"|(?i:(?:, )?\b(?:according to|based on|as per|as (?:{_SAYS}|described|seen|shown|outlined) in) {_SOURCE}(?:,|(?=[.:;])))"
-    rf"|(?i:(?:^|(?<=[,:] )){_SOURCE} (?:also )?{_SAYS} that\b)"
-)
-_REFERENCES = re.compile(r"\W*(?:sources?|references?|citations?|bibliography|further reading)\W*(?::|$)", re.I)
-_ONLY_LINK = re.compile(r"\W*(?:\[\^?\d+\]:? [^\n]{0,200})?(?:https?://|www\.)\S+\W*")
 _BARE_YES_OR_NO = re.compile(r"\W*(?:yes|no)\W*", re.IGNORECASE)
 _DENIES = re.compile(
     r"\b(?:not|never|no|none|myths?|misconceptions?|false\w*|wrong\w*|avoid|mistakes|if)\b|n['’]t", re.I
@@ -117,15 +100,15 @@ class _Reader:
         if block.kind == "heading":
             self._enter_section(block)
         above = [*self.headings.values()][-1:] + [*self.lead_ins.values()]
-        is_citation = any(map(_REFERENCES.fullmatch, above)) and block.kind == "item"
-        is_citation |= bool(_ONLY_LINK.fullmatch(block.text) or _REFERENCES.match(block.text))
+        is_citation = any(map(REFERENCES.fullmatch, above)) and block.kind == "item"
+        is_citation |= bool(ONLY_LINK.fullmatch(block.text) or REFERENCES.match(block.text))
         opens_list = following is not None and following.depth + (following.kind == "header") > depth
         if reason := _NOT_CLAIMS.get(block.kind) or "a citation" * is_citation:
             self.lead_ins |= {depth + 1: block.text} if is_citation else {}
             yield Part(*block.span(), reason=reason)
             return
         reasons = [""] * len(block.text)
-        for citation in _CITATION.finditer(block.text):
+        for citation in CITATION.finditer(block.text):
             reasons[citation.start() : citation.end()] = ["a citation"] * len(citation[0])
         blanked = "".join(" " if reason else char for char, reason in zip(block.text, reasons, strict=True))
         spans = [(0, len(blanked))] if block.kind == "row" and len(blanked) < 600 else sentence_spans(blanked)

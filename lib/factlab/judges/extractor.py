@@ -8,9 +8,10 @@ from typing import Literal
 
 from factlab.core.sentences import split_sentences
 from factlab.core.settings import Settings
+from factlab.judges import refusals
 from factlab.judges.claims import read_answer, wording
 
-REVISION = 2
+REVISION = f"2.{refusals.REVISION}"
 
 
 class LocalExtractorSettings(Settings):
