@@ -21,7 +21,8 @@ CITATION = re.compile(
             rf"\((?:{_AUTHORS} (?:19|20)\d\d[a-z]?(?:, pp?\. ?[\d–-]+)?(?:; )?){{1,6}}\)(?=[.,;]|\s*$)",
             rf"(?i:[\[(](?:(?:see|from|per|as {_SAYS} in|according to) )?(?:{_SOURCE}|refs?\.? ?\d+)"
             r"(?:[:,;][^()\[\]]{1,80})?[\])])",
-            rf"(?i:(?:, )?\b(?:according to|based on|as per|as (?:{_SAYS}|seen|shown) in) {_SOURCE}(?:,|(?=[.:;]| \()))",
+            rf"(?i:(?:, )?\b(?:according to|based on|as per|as (?:{_SAYS}|seen|shown) in) {_SOURCE}"
+            r"(?:,|(?=[.:;]| \()))",
             rf"(?i:(?:^|(?<=[,:.] )){_SOURCE} (?:also |further )?{_SAYS} that\b)",
             rf"(?i:(?:^|(?<=[,:.] ))passages?{_NUMBERS} (?:also |further )?{_SAYS}\b)",
             r"(?<=[Pp]assage )\d{1,2}\b",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from textwrap import shorten
 from typing import NamedTuple
 
 from factlab.core.markdown import Block, is_ended, read_blocks
@@ -13,7 +14,7 @@ from factlab.judges.pronouns import Protagonist, leans_back
 from factlab.judges.refusals import asides
 
 _CONTEXT = "\nContext: "  # no statement has a line break, so no answer can hide words behind this
-_LONGEST_CONTEXT = 300  # characters
+_LONGEST_CONTEXT = 200  # characters
 _EMPTY = re.compile(r"\b(?:also|again|indeed|additionally|moreover|furthermore)\b|[.,!。！](?!\d)")
 _LONGEST_FRAGMENT = 4  # words
 _NOT_CLAIMS = {"heading": "a heading", "header": "a table's header", "code": "code"}
@@ -25,7 +26,7 @@ _DENIES = re.compile(
 _HAS_VERB = re.compile(r"(?:[^\s:]+ ){1,8}?(?:is|are|was|were|has|have|had|can|will|may|should|must) ")
 _LABELLED = re.compile(r"[^:]{1,40}: ")
 _SECTIONS = content_words(
-    """early later final personal life lives year childhood background biography overview summary introduction conclusion
+    """early later final personal life year childhood background biography overview summary introduction conclusion
     education career work major notable key main fact detail point achievement award honour honor recognition legacy
     death family history feature answer information profile timeline highlight contribution impact influence step"""
 )
@@ -46,7 +47,7 @@ class Part(NamedTuple):
 
 
 def with_context(statement: str, context: str) -> str:
-    return statement + _CONTEXT + " ".join(context[-_LONGEST_CONTEXT:].split()) if context.strip() else statement
+    return statement + _CONTEXT + " ".join(context.split()) if context.strip() else statement
 
 
 def split_context(claim: str) -> tuple[str, str]:
@@ -99,7 +100,7 @@ class _Reader:
         self.lead_ins = {at: text for at, text in self.lead_ins.items() if at <= depth}
         if block.kind == "heading":
             self._enter_section(block)
-        above = [*self.headings.values()][-1:] + [*self.lead_ins.values()]
+        above = [*self.headings.values(), *self.lead_ins.values()][-1:]
         is_citation = any(map(REFERENCES.fullmatch, above)) and block.kind == "item"
         is_citation |= bool(ONLY_LINK.fullmatch(block.text) or REFERENCES.match(block.text))
         opens_list = following is not None and following.depth + (following.kind == "header") > depth
@@ -166,6 +167,7 @@ class _Reader:
             context = above if above else [self.anchor]
             binding = [text for text in binding if not content_words(text) <= content_words(said)]
         context = [text for text in dict.fromkeys(context) if text and text not in binding and text not in statement]
+        context = [shorten(text, _LONGEST_CONTEXT, placeholder="...") for text in context[-3:]]
         return ": ".join([*binding, statement]), " ".join(text if is_ended(text) else f"{text}:" for text in context)
 
 

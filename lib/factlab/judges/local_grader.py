@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from scipy.special import expit
 
 from factlab.core.failures import Unscored
 from factlab.core.settings import Settings
@@ -14,7 +15,7 @@ from factlab.engines.models import ModelName
 from factlab.judges import rules
 from factlab.judges.base import Answered, Grade
 from factlab.judges.evidence import select_evidence
-from factlab.judges.nli import BASE_MODEL, entailment_odds, sigmoid
+from factlab.judges.nli import BASE_MODEL, entailment_odds
 from factlab.judges.weights import local_weights
 
 _REVISION = 1
@@ -92,7 +93,7 @@ class LocalGrader:
             return Unscored("the grader's model gave no number")
         if finding.reason == "named":
             return "incorrect" if table[:, 2].min() >= self.settings.overrule else "correct"
-        return "correct" if sigmoid(table[:, :2] @ weights + constant).max() >= self.settings.accept else "incorrect"
+        return "correct" if expit(table[:, :2] @ weights + constant).max() >= self.settings.accept else "incorrect"
 
 
 def _is_open(item: Answered, finding: rules.Finding) -> bool:

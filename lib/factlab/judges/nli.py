@@ -2,27 +2,34 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from itertools import compress
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from scipy.special import expit, log_softmax
 
 from factlab.core.failures import Unscored
 from factlab.core.settings import Settings
 from factlab.core.words import content_words
 from factlab.engines.models import ModelName
-from factlab.judges.base import Check, Label, Verdict
-from factlab.judges.evidence import select_evidence
-from factlab.judges.matching.terms import terms
+from factlab.judges.base import Check, Verdict
+from factlab.judges.claims import split_context
+from factlab.judges.evidence import Premise, select_evidence
+from factlab.judges.pronouns import leans_back
 from factlab.judges.weights import local_weights
+
+if TYPE_CHECKING:
+    from factlab.judges.pair_model import PairModel
 
 BASE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
-_REVISION = 3
-_NAME = re.compile(r"(?<=.)\b[A-Z]\w*")
+_REVISION = 4
+_NAME = re.compile(r"(?<=.)(?<![:;] )\b[A-Z]\w*|(?<=: )[A-Z]\w*\b(?! [a-z]|:)")  # not what only opens a clause
 _MOST_MISSING = 10
-_LEAST_EVIDENCE = 64  # tokens
+_LEAST_EVIDENCE, _MOST_EVIDENCE = 64, 280  # tokens
+_NEARLY_ALL = 0.75  # of a claim's words
 _UNREAD = np.log([0.02, 0.96, 0.02])  # stands in for the entailment model on a pair that it skips
 
 
@@ -33,14 +40,11 @@ class Overlap(NamedTuple):
     missing_words: int  # the claim's content words that the premise lacks
     missing_names: float  # log(1 + those of them that are capitalised)
     missing_figure: bool
-    shared: float  # the share of the claim's content words that the premise has
+    nearest: float  # the share of the claim's content words that the nearest sentence has
+    shared: float  # the share that the whole premise has
 
 
-Signals = np.ndarray  # a row for each premise: the log-odds of entailment, whether it refutes, and its `Overlap`
-
-
-def sigmoid(log_odds: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -log_odds))
+Signals = np.ndarray  # a row for each premise: the log-odds of entailment, whether it contradicts, and its `Overlap`
 
 
 def entailment_odds(log_probabilities: np.ndarray) -> np.ndarray:
@@ -55,17 +59,18 @@ class Calibration(Settings):
 
     reranker: ModelName = "cross-encoder/ms-marco-MiniLM-L6-v2"
     entailed: tuple[float, float] = (0.36, 0.69)  # for entailment, then a constant
-    covered: tuple[float, float, float, float, float] = (0.23, -0.03, -1.46, -1.92, 0.06)  # for `Overlap`, a constant
+    # For the first of `Overlap`'s fields, then a constant.
+    covered: tuple[float, ...] = Field((0.23, -0.03, -1.46, -1.92, 0.0, 0.06), min_length=5, max_length=6)
 
     def coverage(self, overlaps: np.ndarray) -> np.ndarray:
         """Give the most support that each row of `Overlap` allows, whatever the entailment."""
-        return sigmoid(overlaps[:, :4] @ self.covered[:-1] + self.covered[-1])
+        return expit(overlaps[:, : len(self.covered) - 1] @ self.covered[:-1] + self.covered[-1])
 
     def support(self, signals: Signals) -> np.ndarray:
-        """A premise that refutes the claim gives it no more than its plain entailment."""
-        entailed = sigmoid(signals[:, 0] * self.entailed[0] + self.entailed[1])
+        """A premise that contradicts the claim gives it no more than its plain entailment."""
+        entailed = expit(signals[:, 0] * self.entailed[0] + self.entailed[1])
         support = entailed * self.coverage(signals[:, 2:])
-        return np.where(signals[:, 1], np.minimum(support, sigmoid(signals[:, 0])), support)
+        return np.where(signals[:, 1], np.minimum(support, expit(signals[:, 0])), support)
 
 
 class NliVerifierSettings(Settings):
@@ -102,46 +107,41 @@ class NliVerifier:
         return NliVerifier(self.settings.model_copy(update={"skip": "unsupported"}))
 
     def __call__(self, items: Sequence[Check]) -> list[Verdict | Unscored]:
-        return [found if isinstance(found, Unscored) else self._verdict(found) for found in self.signals(items)]
-
-    def signals(self, checks: Sequence[Check]) -> list[Signals | Unscored]:
-        """Return each check's signals. One with no evidence has no rows."""
-        premises = [self._premises(check) for check in checks]
-        pairs = [
-            (premise, check.claim)
-            for check, found in zip(checks, premises, strict=True)
-            if not isinstance(found, Unscored)
-            for premise in found
+        premises = [self.premises(check) for check in items]
+        owners = [at for at, found in enumerate(premises) if not isinstance(found, Unscored) for _ in found]
+        pairs = [(premise, items[at].claim) for at in dict.fromkeys(owners) for premise in premises[at]]  # type: ignore[union-attr]
+        best: dict[int, Verdict] = {}
+        for at, verdict in zip(owners, self._verdicts(pairs) if pairs else (), strict=True):
+            best[at] = max(best.get(at, verdict), verdict, key=_strength)
+        return [
+            found if isinstance(found, Unscored) else _checked(best.get(at, Verdict("unknown", 0.0)))
+            for at, found in enumerate(premises)
         ]
-        read = iter(self._read(pairs) if pairs else ())
-        return [found if isinstance(found, Unscored) else np.array([next(read) for _ in found]) for found in premises]
 
-    def _premises(self, check: Check) -> list[str] | Unscored:
-        passages = [passage for passage in check.evidence if passage.strip()]
-        if not passages or not check.claim.strip():
+    def premises(self, check: Check) -> list[Premise] | Unscored:
+        """Choose what the models will read. With no evidence there is nothing."""
+        passages, statement = [text for text in check.evidence if text.strip()], split_context(check.claim)[0]
+        if not passages or not statement.strip():
             return []
-        from factlab.judges.pair_model import load_pair_model
-
-        model, ratio = load_pair_model(self.settings.model), self.settings.evidence_ratio
-        [claim_tokens] = model.lengths([check.claim])
+        model, ratio = _load(self.settings.model), self.settings.evidence_ratio
+        [claim_tokens] = model.lengths([statement])
         if claim_tokens > model.room // 2:
             return Unscored("the claim is too long for the verifier's window")
         room = model.room - claim_tokens
-        budget = min(_LEAST_EVIDENCE + ratio * claim_tokens, room) if ratio else room
+        budget = min(_LEAST_EVIDENCE + ratio * claim_tokens, _MOST_EVIDENCE, room) if ratio else room
         pools = [passages] if self.settings.passages == "pooled" else [[passage] for passage in passages]
-        premises = [select_evidence(check.claim, pool, model.lengths, budget).text for pool in pools]
-        if max(model.lengths(premises)) > room:
+        premises = [select_evidence(check.claim, pool, model.lengths, budget) for pool in pools]
+        if max(model.lengths([premise.text for premise in premises])) > room:
             return Unscored("a sentence of the evidence is too long for the verifier's window")
-        return premises
+        return [premise for premise in premises if premise.nearest]
 
-    def _read(self, pairs: list[tuple[str, str]]) -> Signals:
+    def signals(self, pairs: Sequence[tuple[Premise, str]]) -> Signals:
         """Run the cheapest model first, and each dearer one only where it could change the verdict."""
-        from factlab.judges.pair_model import load_pair_model
-
         settings, calibration = self.settings, self.settings.calibration
+        texts = [(premise.text, split_context(claim)[0]) for premise, claim in pairs]
         relevance = np.zeros(len(pairs))
         if calibration:
-            relevance = load_pair_model(calibration.reranker).logits([pair[::-1] for pair in pairs])[:, 0]
+            relevance = _load(calibration.reranker).logits([pair[::-1] for pair in texts])[:, 0]
         overlaps = np.array([_overlap(*pair, score) for pair, score in zip(pairs, relevance, strict=True)], float)
         on_topic = overlaps[:, -1] >= settings.refute_overlap
         scores, needed = np.tile(_UNREAD, (len(pairs), 1)), np.ones(len(pairs), bool)
@@ -149,45 +149,85 @@ class NliVerifier:
             needed = ~(calibration.coverage(overlaps) < settings.threshold) | on_topic & (settings.skip == "unknown")
 
         def read(model: str, rows: np.ndarray) -> np.ndarray:
-            return load_pair_model(model).inference([pairs[row] for row in np.flatnonzero(rows)])
+            return _load(model).inference([texts[row] for row in np.flatnonzero(rows)])
 
         def signals() -> Signals:
-            refutes = on_topic & (np.exp(scores[:, 2]) >= settings.refute_threshold)
-            return np.column_stack([entailment_odds(scores), refutes, overlaps])
+            contradicts = on_topic & (np.exp(scores[:, 2]) >= settings.refute_threshold)
+            return np.column_stack([entailment_odds(scores), contradicts, overlaps])
 
         if needed.any():
             scores[needed] = read(settings.model, needed)
         support = self._support(signals())
         unsure = needed & (settings.unsure[0] < support) & (support < settings.unsure[1])
         if settings.second_model and unsure.any():
-            mean = (scores[unsure] + read(settings.second_model, unsure)) / 2
-            scores[unsure] = mean - np.logaddexp.reduce(mean, axis=1, keepdims=True)
+            scores[unsure] = log_softmax((scores[unsure] + read(settings.second_model, unsure)) / 2, axis=1)
         return signals()
 
     def _support(self, signals: Signals) -> np.ndarray:
         calibration = self.settings.calibration
-        return calibration.support(signals) if calibration else sigmoid(signals[:, 0])
+        return calibration.support(signals) if calibration else expit(signals[:, 0])
 
-    def _verdict(self, signals: Signals) -> Verdict | Unscored:
-        if not len(signals):
-            return Verdict("unknown", 0.0)
-        support = float(self._support(signals).max())
-        if np.isnan(support):
-            return Unscored("the verifier's model gave no number")
-        refutes = signals[:, 1].any()
-        label: Label = "supported" if support >= self.settings.threshold else "refuted" if refutes else "unknown"
-        return Verdict(label, support)
+    def _verdicts(self, pairs: list[tuple[Premise, str]]) -> list[Verdict]:
+        signals, settings = self.signals(pairs), self.settings
+        verdicts = [
+            Verdict("supported" if support >= settings.threshold else "unknown", support, premise.nearest[0].quote)
+            for support, (premise, _) in zip(self._support(signals).tolist(), pairs, strict=True)
+        ]
+        rivals = [
+            (row, sentence, statement)
+            for row, (premise, claim) in enumerate(pairs)
+            if signals[row, 1] and verdicts[row].label == "unknown" and settings.skip != "unsupported"
+            for sentence in reversed(premise.nearest[:2])
+            if _could_refute(sentence.words, statement := split_context(claim)[0], settings.refute_overlap)
+        ]
+        for model in filter(None, (settings.model, settings.second_model)):  # each must find that it contradicts
+            scores = _load(model).inference([(each.text, said) for _, each, said in rivals]) if rivals else ()
+            kept = (np.exp(score[2]) >= settings.refute_threshold for score in scores)
+            rivals = list(compress(rivals, kept))
+        for row, sentence, _ in rivals:
+            verdicts[row] = verdicts[row]._replace(label="refuted", sentence=sentence.quote)
+        return verdicts
 
 
-def _overlap(premise: str, claim: str, relevance: float) -> Overlap:
-    wanted = content_words(claim)
-    missing = wanted - content_words(premise)
-    if any(word[0].isdigit() for word in missing):
-        missing -= {str(term.value) for term in terms(premise) if term.kind == "number"}  # it may be spelt out
+def _load(name: str) -> "PairModel":
+    from factlab.judges.pair_model import load_pair_model
+
+    return load_pair_model(name)
+
+
+def _strength(verdict: Verdict) -> tuple[bool, bool, float]:
+    return verdict.label == "supported", verdict.label == "refuted", verdict.support
+
+
+def _checked(verdict: Verdict) -> Verdict | Unscored:
+    return Unscored("the verifier's model gave no number") if np.isnan(verdict.support) else verdict
+
+
+def _names(text: str) -> set[str]:
+    return content_words(" ".join(_NAME.findall(text)))
+
+
+def _could_refute(said: set[str], statement: str, least_shared: float) -> bool:
+    """Tell whether a sentence is on a claim's very point: it lacks a name or figure of it, or hardly anything.
+
+    The models also call it a contradiction when a sentence merely says something else about the same subject.
+    """
+    wanted = content_words(statement)
+    shared, missing = len(wanted & said) / (len(wanted) or 1), wanted - said
+    lacks_detail = bool(missing & _names(statement)) or any(word[0].isdigit() for word in missing)
+    return shared >= (least_shared if lacks_detail else _NEARLY_ALL)
+
+
+def _overlap(premise: Premise, claim: str, relevance: float) -> Overlap:
+    statement, context = split_context(claim)
+    wanted, said = content_words(statement), content_words(premise.text)
+    missing = wanted - said
+    meant = _names(f" {context}") if leans_back(statement) else set()  # one of these is who "she" is
     return Overlap(
         relevance=relevance,
         missing_words=min(len(missing), _MOST_MISSING),
-        missing_names=np.log1p(len(missing & content_words(" ".join(_NAME.findall(claim))))),
+        missing_names=np.log1p(len(missing & _names(statement)) + (0 if meant & premise.known else len(meant))),
         missing_figure=any(word[0].isdigit() for word in missing),
+        nearest=len(wanted & premise.nearest[0].words) / len(wanted) if wanted else 1,
         shared=(len(wanted) - len(missing)) / len(wanted) if wanted else 1,
     )

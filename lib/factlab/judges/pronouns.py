@@ -14,7 +14,7 @@ _SETTING = re.compile(
     r" [^,]{1,60}(?:, \d{4})?), "
 )
 _NO_PERSON = re.compile(  # a name that follows an article or a word of place, or qualifies a noun
-    r"\b(?:the|an?|in|at|from|near|on|(?:University|College|School|Institute) of) (?:[\"“]|[A-Z][\w.-]*,? |\d+,? ){0,4}$"
+    r"\b(?:the|an?|in|at|from|near|on|(?:University|College|School) of) (?:[\"“]|[A-Z][\w.-]*,? |\d+,? ){0,4}$"
 )
 _QUALIFIER = re.compile(r"\w+(?:an|ish|ese|ch|[^aeiou]i)(?= [a-z])")
 _OTHER_PEOPLE = word_set(
@@ -30,8 +30,9 @@ _NOT_NAMES = FUNCTION_WORDS | word_set(
 def leans_back(sentence: str) -> bool:
     """Tell whether a sentence has a pronoun for something in an earlier one."""
     pronoun = _PERSONAL.search(sentence)
-    has_own_name = pronoun and any(_is_name(name[0]) for name in NAME.finditer(sentence, 0, pronoun.start()))
-    return bool(_POINTS_BACK.match(sentence, _subject_at(sentence)) or (pronoun and not has_own_name))
+    subject = NAME.match(sentence, _subject_at(sentence))
+    is_named = subject and _is_name(subject[0]) and not re.search(r"(?:ly|ing|ed)$", subject[0])
+    return bool(_POINTS_BACK.match(sentence, _subject_at(sentence)) or (pronoun and not is_named))
 
 
 def _subject_at(sentence: str) -> int:

@@ -4,32 +4,36 @@
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit
 
 from factlab.core.failures import Unscored
-from factlab.judges.labels import DATASETS, Task, read_labels
-from factlab.judges.local_grader import LocalGrader, LocalGraderSettings
-from factlab.judges.nli import Calibration, NliVerifier, NliVerifierSettings, sigmoid
-from factlab.judges.rules import Finding, examine
+from factlab.judges.base import Check
+from factlab.judges.claims import answering, read_answer
+from factlab.judges.labels import DATASETS, read_labels
+from factlab.judges.nli import Calibration, NliVerifier, NliVerifierSettings
 
 _PENALTY = 0.05  # on squared weights
 _LABEL_NOISE = 0.01
+_MARKED_WEIGHT = 4  # of an unsupported claim in an answer: one in eleven is, and one is enough to flag the answer
 _SOFTNESS = 0.03  # of a threshold while it is chosen, so that no single row decides it
 _THRESHOLDS = np.arange(5, 96) / 100
 
 
-def fit_calibration(signals: np.ndarray, supported: np.ndarray, datasets: np.ndarray) -> tuple[Calibration, float]:
-    """Weights by maximum likelihood, and the one threshold with the best balanced accuracy over the sets.
+def fit_calibration(signals: np.ndarray, rows: pd.DataFrame) -> tuple[Calibration, float]:
+    """Weights by maximum likelihood, and the one threshold with the best mean score over the sets.
 
+    A row has its `dataset`, whether it is `supported`, and the `answer` that it came from, if any.
     A set counts by the square root of its size, so that a small one is neither drowned out nor overfitted.
     """
-    sizes = pd.Series(datasets).map(pd.Series(datasets).value_counts()).to_numpy()
-    weights = np.sqrt(sizes.max() / sizes)
+    sizes, supported = rows.groupby("dataset")["dataset"].transform("size").to_numpy(), rows["supported"].to_numpy()
+    weights = np.sqrt(sizes.max() / sizes) * np.where(rows["answer"].notna() & ~supported, _MARKED_WEIGHT, 1)
 
     def calibration(values: np.ndarray) -> Calibration:
         return Calibration.model_validate({"entailed": values[:2].tolist(), "covered": values[2:].tolist()})
@@ -38,51 +42,45 @@ def fit_calibration(signals: np.ndarray, supported: np.ndarray, datasets: np.nda
         support = calibration(values).support(signals) * (1 - 2 * _LABEL_NOISE) + _LABEL_NOISE
         return -weights @ np.log(np.where(supported, support, 1 - support)) + _PENALTY * values @ values
 
-    best = calibration(minimize(loss, np.zeros(7)).x.round(2))
-    rate = pd.Series(supported).groupby(datasets).transform("mean").to_numpy()
-    gains = weights * np.where(supported, 1 / rate, -1 / (1 - rate))
-    return best, _best_threshold(best.support(signals), gains)
+    best = calibration(minimize(loss, np.zeros(8)).x.round(2))
+    sets = [each for _, each in rows.assign(support=best.support(signals)).groupby("dataset")]
+    return best, float(max(_THRESHOLDS, key=lambda threshold: sum(_score(each, threshold) for each in sets)))
 
 
-def fit_acceptance(readings: np.ndarray, correct: np.ndarray) -> tuple[float, ...]:
-    """Return the grader's weights for entailment and recall, and its constant."""
-    model = LogisticRegression().fit(readings[:, :2], correct)
-    return tuple(np.append(model.coef_, model.intercept_).round(2).tolist())
+def _score(rows: pd.DataFrame, threshold: float) -> float:
+    """Give the balanced accuracy on claims, or the F1 of flagging the answers that they came from."""
+    if rows["answer"].isna().all():
+        accepted = expit((rows["support"] - threshold) / _SOFTNESS)
+        return (accepted[rows["supported"]].mean() + 1 - accepted[~rows["supported"]].mean()) / 2
+    answers = rows.groupby("answer").agg({"support": "min", "supported": "all"})
+    flagged, marked = expit((threshold - answers["support"]) / _SOFTNESS), ~answers["supported"]
+    return 2 * (flagged * marked).sum() / (flagged.sum() + marked.sum())
 
 
-def _best_threshold(scores: np.ndarray, gains: np.ndarray) -> float:
-    return float(max(_THRESHOLDS, key=lambda threshold: gains @ sigmoid((scores - threshold) / _SOFTNESS)))
-
-
-def _fit_rows(data: Path, task: Task) -> pd.DataFrame:
-    names = [name for name, labelled in DATASETS.items() if labelled.task == task]
-    return pd.concat([read_labels(data, name, "fit").assign(dataset=name) for name in names], ignore_index=True)
+def labelled_claims(data: Path) -> Iterator[dict[str, Any]]:
+    """Yield the `fit` claims. A claim from an answer is unsupported if people marked any of its words."""
+    for name, (task, _) in DATASETS.items():
+        for row in read_labels(data, name, "fit").itertuples() if task in ("verify", "flag") else ():
+            if task == "verify":
+                yield {"dataset": name, "answer": None, "check": row.item, "supported": row.human == "supported"}
+                continue
+            for part in (part for part in read_answer(row.item.answer) if part.statement):
+                check = Check(answering(row.item.question, part.claim), row.item.passages)
+                marked = any(min(end, part.end) - max(start, part.start) > 2 for start, end in row.human)
+                yield {"dataset": name, "answer": row.id, "check": check, "supported": not marked}
 
 
 def fit_verifier(data: Path) -> NliVerifierSettings:
-    rows = _fit_rows(data, "verify")
-    found = NliVerifier(NliVerifierSettings(skip="nothing")).signals(list(rows["item"]))
-    read = {row: signals[0] for row, signals in enumerate(found) if not isinstance(signals, Unscored) and len(signals)}
-    rows = rows.loc[list(read)]
-    calibration, threshold = fit_calibration(
-        np.array(list(read.values()), dtype=float),
-        (rows["human"] == "supported").to_numpy(),
-        rows["dataset"].to_numpy(),
-    )
+    verifier, rows = NliVerifier(NliVerifierSettings(skip="nothing")), pd.DataFrame(labelled_claims(data))
+    premises = {at: verifier.premises(check) for at, check in rows["check"].items()}
+    pairs = {at: (found[0], rows["check"][at].claim) for at, found in premises.items() if _is_read(found)}  # type: ignore[index]
+    calibration, threshold = fit_calibration(verifier.signals(list(pairs.values())), rows.loc[list(pairs)])
     return NliVerifierSettings(calibration=calibration, threshold=threshold)
 
 
-def fit_grader(data: Path) -> LocalGraderSettings:
-    rows = _fit_rows(data, "grade")
-    findings = dict(enumerate(examine(list(rows["item"]))))
-    absent = {row: found for row, found in findings.items() if isinstance(found, Finding) and found.reason == "absent"}
-    rows = rows.loc[list(absent)]
-    rows["reading"] = LocalGrader(LocalGraderSettings()).readings(list(rows["item"]), list(absent.values()))
-    rows = rows.explode("reading").dropna(subset="reading")
-    correct = (rows["human"] == "correct").to_numpy()
-    return LocalGraderSettings.model_validate({"weights": fit_acceptance(np.array(list(rows["reading"])), correct)})
+def _is_read(premises: list[Any] | Unscored) -> bool:
+    return not isinstance(premises, Unscored) and bool(premises)
 
 
 if __name__ == "__main__":
-    for fit in fit_verifier, fit_grader:
-        print(fit(Path(sys.argv[1])).model_dump_json(indent=2))
+    print(fit_verifier(Path(sys.argv[1])).model_dump_json(indent=2))
