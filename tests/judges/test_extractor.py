@@ -55,8 +55,8 @@ def test_an_answer_in_markdown():
         "It rains there.",
         "Ola Brandt: Died: 9 June 1980",
         "Ola Brandt taught in Oslo",
-        "She never visited these cities: Rome",
-        "She never visited these cities: Cairo",
+        "Ola Brandt never visited these cities: Rome",
+        "Ola Brandt never visited these cities: Cairo",
         "Ola Brandt: Work: Grey Water; Year: 1950",
     ]
 

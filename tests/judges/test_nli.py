@@ -1,5 +1,7 @@
 import random
 import sys
+import tomllib
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 
 from factlab.core.failures import Unscored
 from factlab.judges.base import Check, Verdict
+from factlab.judges.claims import with_context
 from factlab.judges.evidence import select_evidence
 from factlab.judges.nli import KNOWRL_RULE, Calibration, NliVerifier, NliVerifierSettings
 
@@ -61,6 +64,27 @@ def test_three_labels(models):
     assert verify(CLAIM, "Ola Brandt, born 1901, painted Bergen.").label == "unknown"
 
 
+def test_the_deciding_sentence_is_quoted_as_the_passage_has_it(models):
+    opening = "Ola Brandt was a painter."
+    assert verify(CLAIM, f"{opening} She was born\nin Bergen. It rains.").sentence == "She was born\nin Bergen."
+    assert verify(CLAIM, FILLER[0], f"{opening} She was born in Oslo.")[::2] == ("refuted", "She was born in Oslo.")
+
+
+def test_both_models_must_find_a_refutation(models):
+    models[1].cues = {}
+    assert verify(CLAIM, "Ola Brandt was born in Oslo.").label == "unknown"
+
+
+def test_saying_something_else_of_the_same_person_does_not_refute(models):
+    assert verify("Ola Brandt made clocks.", "Ola Brandt lived in Oslo.").label == "unknown"
+
+
+def test_context_guides_the_search_and_is_not_itself_judged(models):
+    claim = with_context("It lies in Bergen.", "Ola Brandt built the Grey Tower.")
+    assert verify(claim, "The Grey Tower lies in Bergen.").support > verify(claim, "A mill lies in Bergen.").support
+    assert {hypothesis for _, hypothesis in models[0].seen} == {"It lies in Bergen."}
+
+
 def test_a_contradiction_about_something_else_does_not_refute(models):
     assert verify(CLAIM, "It snows in Oslo.").label == "unknown"
 
@@ -104,19 +128,31 @@ def test_skipping_saves_reading_and_changes_no_verdict_that_is_asked_for(models)
 
 def test_knowrl_rule_takes_the_best_passage_at_three_tenths(models):
     verdict = verify(CLAIM, "Ola Brandt was born in Oslo.", "Born near Bergen.", settings=KNOWRL_RULE)
-    assert verdict == ("supported", pytest.approx(0.35))
+    assert verdict == ("supported", pytest.approx(0.35), "Born near Bergen.")
 
 
 def test_identity_follows_the_settings():
     assert NliVerifier(NliVerifierSettings()).identity != NliVerifier(NliVerifierSettings(threshold=0.5)).identity
 
 
-def test_selection_covers_the_claim_and_says_who_she_is():
-    passages = [" ".join(FILLER[:50]), BIOGRAPHY]
-    assert select_evidence("The Aurora Medal was won in 1950.", passages, count_words, budget=30) == (
-        "Ola Brandt (4 May 1901 - 9 June 1980) was a Norwegian painter. "
-        "She is known for her pictures of harbours, and won the Aurora Medal in 1950."
-    )
+@pytest.mark.parametrize(
+    ("claim", "passage", "premise"),
+    [
+        ("The Aurora Medal was won.", BIOGRAPHY, BIOGRAPHY.split(". ")[-1].replace("She", "Ola Brandt")),
+        (
+            "A drowning.",
+            "Ola Brandt was a painter. Her son sailed. He drowned.",
+            "Ola Brandt's son sailed. He drowned.",
+        ),
+        ("It weighs 1.5 kg.", "A box weighs 1,500 g.", "A box weighs 1.5 kg."),
+        ("It weighs 1.5 g.", "A box weighs 1,500 g.", "A box weighs 1,500 g."),
+        ("It opened on 4 May 1962.", "A mill opened on 1962-05-04.", "A mill opened on 4 May 1962."),
+        ("The low was 7.", "The low was -7.", "The low was minus 7."),
+        ("Oslo has 9 mills.", "| Town | Mills |\n|-|-|\n| Rome | 2 |\n| Oslo | 9 |", "Town: Oslo; Mills: 9."),
+    ],
+)
+def test_evidence_is_put_so_that_a_model_can_read_it(claim, passage, premise):
+    assert select_evidence(claim, [" ".join(FILLER[:50]), passage], count_words, budget=1).text == premise
 
 
 def test_selection_keeps_to_its_budget_and_finds_the_needle():
@@ -125,14 +161,14 @@ def test_selection_keeps_to_its_budget_and_finds_the_needle():
         sentences = rng.sample(FILLER, rng.randint(0, 200))
         sentences.insert(rng.randint(0, len(sentences)), CLAIM)
         budget = rng.randint(6, 80)
-        chosen = select_evidence(CLAIM, [" ".join(sentences)], count_words, budget)
+        chosen = select_evidence(CLAIM, [" ".join(sentences)], count_words, budget).text
         assert CLAIM in chosen
         assert len(chosen.split()) <= budget
 
 
 def test_text_with_no_full_stops_is_searched_too():
     text = "timber and fish " * 2000 + "Brandt born Bergen " + "timber and fish " * 2000
-    assert "Bergen" in select_evidence(CLAIM, [text], count_words, budget=100)
+    assert "Bergen" in select_evidence(CLAIM, [text], count_words, budget=200).text
 
 
 @pytest.mark.slow
@@ -153,3 +189,13 @@ def test_pretrained_models_on_one_biography():
     evidence = (" ".join(FILLER), BIOGRAPHY)
     verdicts = NliVerifier(NliVerifierSettings())([Check(claim, evidence) for claim in expected])
     assert {claim: verdict.label for claim, verdict in zip(expected, verdicts, strict=True)} == expected
+
+
+@pytest.mark.slow
+def test_pretrained_models_on_near_misses():
+    cases = tomllib.loads((Path(__file__).parent / "fixtures/near_misses.toml").read_text())["case"]
+    for kind in ("supports", "misses"):
+        checks = [Check(claim, (case["evidence"],)) for case in cases for claim in case[kind]]
+        verdicts = NliVerifier(NliVerifierSettings())(checks)
+        supported = [check.claim for check, found in zip(checks, verdicts, strict=True) if found.label == "supported"]
+        assert supported == [check.claim for check in checks if kind == "supports"]

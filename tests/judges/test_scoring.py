@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from factlab import audit, score
+from factlab import Passage, audit, load_judges, score
 
 TRUE, FALSE, OPEN = (
     "Ala Borden comes from Loxport.",
@@ -56,3 +56,30 @@ def test_scoring_in_lots_gives_the_same_table(kb, judges, monkeypatch):
     whole = score(texts, kb, judges, ["Ala Borden"] * 8)
     monkeypatch.setattr("factlab.judges.scoring.TEXTS_AT_ONCE", 3)
     assert score(texts, kb, judges, ["Ala Borden"] * 8).equals(whole) and whole.supported.sum() == 4
+
+
+def test_own_passages_take_the_place_of_a_search(kb, judges):
+    passage = Passage("p", "Ala Borden", "Ala Borden played the lute.", "notes/ala.md")
+    own, searched = audit([FALSE, FALSE], kb, judges, passages=[[passage], None])
+    assert (own.supported, searched.supported) == ([True], [False])
+    assert own.claims[0].evidence == [passage]
+    table = score([FALSE, FALSE, FALSE], None, judges, passages=pd.Series([FALSE, [TRUE], []]))
+    assert list(table.supported) == [1, 0, 0] and list(table.claims) == [1, 1, 1]
+
+
+def test_evidence_that_is_missing_or_misshapen_is_refused(judges):
+    with pytest.raises(ValueError, match="nothing to check against"):
+        audit([TRUE], None, judges)
+    with pytest.raises(ValueError, match="2 texts.*1 passages"):
+        audit([TRUE, FALSE], None, judges, passages=[[TRUE]])
+    with pytest.raises(TypeError, match="not text"):
+        audit([TRUE], None, judges, passages=[[{"text": TRUE}]])
+
+
+def test_each_claim_has_its_place_whatever_the_extractor(kb, judges):
+    local = load_judges("world", {"judges.extractor.kind": "local"}, cache=False)
+    for each, text in (judges, f"{TRUE} {FALSE}"), (local, f"# Notes\n\n- {TRUE} [1]\n- {FALSE}"):
+        [found] = audit([text], kb, each)
+        placed = {text[part.start : part.end]: part.claims[0].verdict.label for part in found.parts if part.claims}
+        assert placed == {TRUE: "supported", FALSE: "refuted"}
+    assert [part.reason for part in found.parts] == ["a heading", "", "a citation", ""]

@@ -10,7 +10,8 @@ from factlab.judges.nli import Calibration
 from factlab.report.agreement import COLUMNS, agreement_table, speed_table
 from factlab.report.fact_matching import match_facts
 from factlab.report.fitting import fit_calibration
-from factlab.report.judge_records import ContainmentGrader, judge_records
+from factlab.report.flagging import AnyUnsupportedClaim
+from factlab.report.judge_records import ContainmentGrader, judge_records, reference_judges
 from factlab.report.plotting import panels, reliability
 
 
@@ -48,6 +49,32 @@ def test_verifier_metrics_by_hand():
     [axes], scored = panels(1, ""), pd.DataFrame(ours).query("not unscored")
     reliability(axes, scored["support"], scored["human"] == "supported", "ours", "black", bins=2)
     assert axes.lines[1].get_xydata() == pytest.approx(np.array([[0.1, 1 / 4], [0.7, 1 / 2]]))
+
+
+def test_flagging_metrics_by_hand():
+    rows = [("flagged", "flagged", 5, 2, 1), ("flagged", "clean", 4, 0, 0), ("clean", "flagged", 6, 3, 1)]
+    rows += [("clean", "clean", 4, 0, 0), ("clean", "flagged", 10, 1, 0)]
+    ours = [dict(zip(("human", "output", "claims", "unsupported", "refuted"), row, strict=True)) for row in rows]
+    baseline = [row | {"output": "flagged", "claims": 0} for row in ours]
+    table = agreement_table(records("ours", "flag", ours) + records("unseen-words", "flag", baseline))
+    expected = {"recall": 1 / 2, "precision": 1 / 3, "f1": 2 / 5, "f1_gain": 2 / 5 - 4 / 7}
+    expected |= {"unsupported_in_clean": 4 / 20, "refuted_in_clean": 1 / 20, "unscored": 0, "items_per_second": 2}
+    assert values(table, "ours") == pytest.approx(expected)
+
+
+def test_ragtruth_is_flagged_by_the_chain_and_by_a_word_count_fitted_on_other_sources(tmp_path, judges):
+    true, false = "Ala Borden comes from Loxport.", "Ala Borden played the lute."
+    responses = [{"model": "a", "response": true, "labels": []}]
+    responses += [{"model": "b", "response": f"{true} {false}", "labels": [{"start": 31, "end": 58}]}]
+    source = {"question": "Who is Ala?", "passages": f"passage 1:{true}\n\npassage 2:Iso Kelby comes from Rudford."}
+    (tmp_path / "ragtruth").mkdir()
+    rows = [json.dumps({"source_id": number, "source": source, "responses": responses}) for number in range(12)]
+    (tmp_path / "ragtruth/ragtruth_qa.jsonl").write_text("\n".join(rows))
+    flaggers = {"ours": AnyUnsupportedClaim(judges), **reference_judges(tmp_path, "ragtruth_qa")}
+    table = agreement_table(
+        [row for name, judge in flaggers.items() for row in judge_records(name, judge, tmp_path, "ragtruth_qa")]
+    )
+    assert [values(table, name)["f1"] for name in flaggers] == pytest.approx([1, 1, 2 / 3])
 
 
 def test_gains_are_paired_on_the_rows_that_both_judges_scored():
@@ -94,8 +121,9 @@ def test_containment_normalises_and_ignores_an_empty_alias():
 
 def test_fitting_recovers_the_probabilities_that_made_the_labels():
     rng = np.random.default_rng(0)
-    signals = rng.normal(size=(4000, 6)) * [4, 0, 3, 2, 0.5, 0.5]
-    truth = Calibration(entailed=(0.6, 0.0), covered=(0.3, -0.4, -1.0, 0.0, 1.0)).support(signals)
-    fitted, threshold = fit_calibration(signals, rng.random(4000) < truth, np.zeros(4000))
+    signals = rng.normal(size=(4000, 7)) * [4, 0, 3, 2, 0.5, 0.5, 0.3]
+    truth = Calibration(entailed=(0.6, 0.0), covered=(0.3, -0.4, -1.0, 0.0, 2.0, 1.0)).support(signals)
+    rows = pd.DataFrame({"dataset": "toy", "answer": None, "supported": rng.random(4000) < truth})
+    fitted, threshold = fit_calibration(signals, rows)
     assert np.abs(fitted.support(signals) - truth).mean() < 0.02
     assert threshold == pytest.approx(truth.mean(), abs=0.06)  # where a calibrated score best balances the two errors

@@ -24,6 +24,7 @@ _DENIES = re.compile(
     r"\b(?:not|never|no|none|myths?|misconceptions?|false\w*|wrong\w*|avoid|mistakes|if)\b|n['’]t", re.I
 )
 _HAS_VERB = re.compile(r"(?:[^\s:]+ ){1,8}?(?:is|are|was|were|has|have|had|can|will|may|should|must) ")
+_NAME_THEN_VERB = re.compile(r"(?:[A-Z]\S* ){2,4}(?!(?:of|in|at|on|for|and|with|from|to|the|by)\b)[a-z]+ \S")
 _LABELLED = re.compile(r"[^:]{1,40}: ")
 _SECTIONS = content_words(
     """early later final personal life year childhood background biography overview summary introduction conclusion
@@ -142,7 +143,7 @@ class _Reader:
         unchecked = _why_unchecked(said, leads)
         is_entry = opens and piece.kind in ("item", "row")
         statement, context = ("", "") if unchecked else self._complete(said, is_entry)
-        self.previous = statement or (said if leads else self.previous)
+        self.previous = statement or (self.person.named(said) if leads else self.previous)
         at = 0
         for reason, run in groupby(reasons):
             stretch = piece.cut(at, at := at + len(list(run)))
@@ -156,7 +157,7 @@ class _Reader:
         subjects = [text for text in self.headings.values() if _is_subject(text)][-1:]
         binding = [text for text in above if _DENIES.search(text)]
         is_labelled = bool(_LABELLED.match(said))
-        if not (is_entry or is_labelled) or _is_sentence(said, self.person.name):
+        if not (is_entry or is_labelled) or _is_sentence(said):
             statement = self.person.named(said)
             leans = leans_back(statement)
             context = [self.anchor, self.previous] if leans else [*self.lead_ins.values()] if is_entry else []
@@ -165,7 +166,7 @@ class _Reader:
             statement = said
             binding = [text for text in above if text in (*binding, *subjects, *self.lead_ins.values())]
             context = above if above else [self.anchor]
-            binding = [text for text in binding if not content_words(text) <= content_words(said)]
+            binding = [text for at, text in enumerate(binding) if text not in " ".join([*binding[at + 1 :], said])]
         context = [text for text in dict.fromkeys(context) if text and text not in binding and text not in statement]
         context = [shorten(text, _LONGEST_CONTEXT, placeholder="...") for text in context[-3:]]
         return ": ".join([*binding, statement]), " ".join(text if is_ended(text) else f"{text}:" for text in context)
@@ -179,10 +180,10 @@ def _why_unchecked(said: str, leads: bool) -> str:
     return "a bare yes or no" if _BARE_YES_OR_NO.fullmatch(said) or not words(said) else ""
 
 
-def _is_sentence(said: str, name: str) -> bool:
+def _is_sentence(said: str) -> bool:
     """Tell whether an entry of a list says something without the words above it."""
     body = said[label.end() :] if (label := _LABELLED.match(said)) else said
-    has_subject = bool(leans_back(body) or _HAS_VERB.match(body) or (name and body.startswith(f"{name} ")))
+    has_subject = bool(leans_back(body) or _HAS_VERB.match(body) or _NAME_THEN_VERB.match(body))
     return not said[0].islower() and (has_subject or (is_ended(body) and len(body.split()) > 6))
 
 

@@ -86,4 +86,6 @@ def _reworded(sentence: Sentence, stated: list[tuple[Value, str]]) -> Sentence:
         same = next((written for value, written in stated if given.covers(value)), "")
         if not content_words(same) <= content_words(text[given.start : given.end]):
             text = text[: given.start] + same + text[given.end :]
+        elif not same and text[given.start] in "-−":  # a model overlooks the sign, but not the word
+            text = f"{text[: given.start]}minus {text[given.start + 1 :]}"
     return sentence if text is sentence.text else sentence._replace(text=text, words=content_words(text))
