@@ -79,6 +79,10 @@ def test_what_is_left_unchecked_has_its_reason():
         ("I'm not sure, but Ann Lee won in 1990.", ["Ann Lee won in 1990."]),
         ("<think>Was it 1980?</think>Ann Lee won in 1990.", ["Ann Lee won in 1990."]),
         ("Ann Lee was born in\nOslo and won in\n1990.", ["Ann Lee was born in Oslo and won in 1990."]),
+        ("Ann won ([Wiki](https://x.org)). Bo lost² [notes.md].\n\n[^a]: Moe, A Life.", ["Ann won.", "Bo lost."]),
+        ("Ann Lee is a poet.\n\n- **Born:** Oslo", ["Ann Lee is a poet.", "Ann Lee: Born: Oslo"]),
+        ("Capital of Poland:\nWarsaw", ["Capital of Poland: Warsaw"]),
+        ("Oslo\nBergen", ["Oslo", "Bergen"]),
         ("Oslo is cold\nRome is warm", ["Oslo is cold", "Rome is warm"]),
         ("Two facts:\n• Oslo is cold\n• Rome is warm", ["Oslo is cold", "Rome is warm"]),
         ("## Common myths\n- Bats are blind.", ["Common myths: Bats are blind."]),
@@ -100,6 +104,7 @@ def test_constructions(text, expected):
         "Er starb am 3. Mai in Kiel.",
         "The product 2*3*4 is 24.",
         "A List<String> holds text.",
+        "The list x[1] is empty.",
         "1962.",
         "42.",
         "北京是中国的首都。",
@@ -136,13 +141,16 @@ def test_a_pronoun_takes_the_name_while_the_text_stays_on_one_person():
         "Bo Ray is a poet. His sister is a nurse.",
         "Bo Ray is a poet. He met Ann Lee.",
         "Ida Moe is a poet. Ann Lee taught her.",
+        "Bo Ray married in 1950.",
+        "Oslo Theatre hired a dancer.",
+        "## Artistic Beginnings\n",
         "Grey Water was written by Ann Lee.",
     ],
 )
 def test_a_doubtful_pronoun_stays_and_brings_the_sentence_before(before):
     statement, context = split_context(extract(f"{before} She died in 1990.")[-1])
     assert statement == "She died in 1990."
-    assert context.endswith(" ".join(before.split()[-3:]))
+    assert context.endswith(" ".join(before.strip("#\n").split()[-3:]) + "." * ("#" in before))
 
 
 def test_no_answer_can_hide_words_as_context():

@@ -63,7 +63,11 @@ def _stands_out(line: Block, following: Block, source: str) -> bool:
     start, end = line.span()
     is_bold = source.endswith(("**", "__"), 0, start) and source.startswith(("**", "__"), end)
     capitalised = all(word[0].isupper() or word in FUNCTION_WORDS for word in line.text.split())
-    return is_bold or capitalised or following.kind in ("item", "header")
+    return (
+        is_bold
+        or (capitalised and (is_ended(following.text) or ":" in following.text))
+        or following.kind in ("item", "header")
+    )
 
 
 def read_events(source: str) -> Iterator[tuple[str, str, Any, int, int]]:
@@ -99,6 +103,8 @@ def _parse(source: str) -> Iterator[Block]:
             add("\n")
         elif tag == "Emphasis" and re.match(r"[0-9A-Za-z]", source[start - 1 : start]):
             add("*")  # 2*3*4 is a product
+        elif (name, tag) == ("Start", "Link") and source[start - 1 : start] + source[end : end + 1] == "()":
+            add("source: ")  # a link alone in brackets cites
         elif tag == "TableCell" and name == "Start" and source[start:end].strip():
             column = columns[len(cells)] if block.kind == "row" else ""
             add("; " * bool(chars) + f"{column}: " * bool(column))

@@ -6,9 +6,10 @@ from itertools import pairwise
 import sentencex
 
 _ABBREVIATION = re.compile(
-    r"\b(?:[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]{1,3}|Gen|Col|Maj|Adm|Gov|Sen|Rep|Rev|Prof|Capt|Ave|Assoc|Univ|approx|vs"
-    r"|(?i:am|im|vom|zum|seit|der|die|das|den|dem|des) \d{1,2})\.\s*$"  # German writes an ordinal with a full stop
+    r"\b(?:[B-DF-HJ-NP-TV-Z][b-df-hj-np-tv-xz]{1,3}|Gen|Col|Maj|Adm|Gov|Sen|Rep|Rev|Prof|Capt|Ave|Assoc|Univ|approx|vs)\.\s*$"
 )
+_ORDINAL = re.compile(r"[^\W\d] \d{1,2}\.\s*$")  # as German and others write one
+_ENGLISH = re.compile(r"\b(?:the|of|is|are|was|were|has|have|had|and|to|at|by|it|he|she|\w+ed)\b", re.IGNORECASE)
 _BEFORE_FIGURE = re.compile(r"\b(?:est|ca?|b|d|fl|vol|pp?|no|fig|ch|sec|art|ver|inc|max|min)\.\s*$", re.IGNORECASE)
 _PIECE = re.compile(r"\S.{99,599}[;,](?=\s)|\S.{0,599}(?=\s|$)|\S{1,150}", re.DOTALL)
 _LONGEST = 700  # bytes
@@ -32,4 +33,6 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 def _runs_on(before: str, after: str) -> bool:
     first, ending = after.lstrip()[:1], before[-20:]
     continues = first.islower() and not before.islower() and not after[1:2].isupper()
-    return continues or bool(_ABBREVIATION.search(ending) or (first.isdigit() and _BEFORE_FIGURE.search(ending)))
+    if continues or (_ORDINAL.search(ending) and not _ENGLISH.search(before)):
+        return True
+    return bool(_ABBREVIATION.search(ending) or (first.isdigit() and _BEFORE_FIGURE.search(ending)))

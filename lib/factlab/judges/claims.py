@@ -9,7 +9,7 @@ from typing import NamedTuple
 from factlab.core.markdown import Block, is_ended, read_blocks
 from factlab.core.sentences import sentence_spans
 from factlab.core.words import content_words, words
-from factlab.judges.citations import CITATION, ONLY_LINK, REFERENCES
+from factlab.judges.citations import CITATION, REFERENCE, REFERENCES
 from factlab.judges.pronouns import Protagonist, leans_back
 from factlab.judges.refusals import asides
 
@@ -80,7 +80,7 @@ def read_answer(text: str) -> list[Part]:
     parts = [Part(0, answer, reason="thinking")] * bool(answer)
     for part in [*found, Part(len(text) - answer, len(text) - answer)]:
         done = parts[-1].end if parts else 0
-        if re.search(r"[^\W\d_]{2}", text[done : answer + part.start]):
+        if re.search(r"(?<![`\w])[^\W\d_]{2}", text[done : answer + part.start]):
             parts.append(Part(done, answer + part.start, reason="markup"))
         if part.end > part.start:
             parts.append(part._replace(start=max(answer + part.start, done), end=answer + part.end))
@@ -94,16 +94,17 @@ class _Reader:
         self.headings: dict[int, str] = {}  # by level
         self.lead_ins: dict[int, str] = {}  # by the depth of the list that each introduces
         self.anchor = self.previous = ""  # the last sentence that stood alone, and the last of all
-        self.person = Protagonist()
+        self.person, self.block = Protagonist(), Block()
 
     def read(self, block: Block, following: Block | None) -> Iterator[Part]:
         depth = block.depth + (block.kind in ("row", "header"))
-        self.lead_ins = {at: text for at, text in self.lead_ins.items() if at <= depth}
+        before, self.block = self.block, block
+        is_new = before.kind == "row" != block.kind or (block.kind == "header" and before.depth >= depth)
+        self.lead_ins = {at: text for at, text in self.lead_ins.items() if at <= depth - is_new}
         if block.kind == "heading":
             self._enter_section(block)
-        above = [*self.headings.values(), *self.lead_ins.values()][-1:]
-        is_citation = any(map(REFERENCES.fullmatch, above)) and block.kind == "item"
-        is_citation |= bool(ONLY_LINK.fullmatch(block.text) or REFERENCES.match(block.text))
+        is_citation = any(map(REFERENCES.fullmatch, [*self.headings.values(), *self.lead_ins.values()]))
+        is_citation |= bool(REFERENCE.fullmatch(block.text) or REFERENCES.match(block.text))
         opens_list = following is not None and following.depth + (following.kind == "header") > depth
         if reason := _NOT_CLAIMS.get(block.kind) or "a citation" * is_citation:
             self.lead_ins |= {depth + 1: block.text} if is_citation else {}
@@ -131,19 +132,18 @@ class _Reader:
         self.lead_ins = {}
         if _is_subject(title):
             self.anchor = self.previous = title
-            if not self.person.name or title == self.person.name:
-                self.person.hear_title(title)
-            elif not set(title.split()) <= set(self.person.name.split()):
-                self.person.named(title)
+            self.person.hear_title(title)
 
     def _parts(self, piece: Block, reasons: list[str], opens: bool, leads: bool) -> Iterator[Part]:
         for aside in asides(piece.text):
             reasons[aside.start : aside.end] = [aside.reason] * (aside.end - aside.start)
         said = _tidy("".join(" " if reason else char for char, reason in zip(piece.text, reasons, strict=True)))
         unchecked = _why_unchecked(said, leads)
-        is_entry = opens and piece.kind in ("item", "row")
+        is_entry = opens and (piece.kind in ("item", "row") or piece.depth in self.lead_ins)
         statement, context = ("", "") if unchecked else self._complete(said, is_entry)
-        self.previous = statement or (self.person.named(said) if leads else self.previous)
+        if leads and not statement:
+            self.previous = self.person.named(said) if len(said.split()) > 2 else said
+        self.previous = statement or self.previous
         at = 0
         for reason, run in groupby(reasons):
             stretch = piece.cut(at, at := at + len(list(run)))
@@ -165,11 +165,14 @@ class _Reader:
         else:
             statement = said
             binding = [text for text in above if text in (*binding, *subjects, *self.lead_ins.values())]
-            context = above if above else [self.anchor]
+            binding = [self.person.name] * (self.person.in_focus and not subjects) + binding
+            context = [self.anchor, *above]
             binding = [text for at, text in enumerate(binding) if text not in " ".join([*binding[at + 1 :], said])]
         context = [text for text in dict.fromkeys(context) if text and text not in binding and text not in statement]
         context = [shorten(text, _LONGEST_CONTEXT, placeholder="...") for text in context[-3:]]
-        return ": ".join([*binding, statement]), " ".join(text if is_ended(text) else f"{text}:" for text in context)
+        return ": ".join([*binding, statement]), " ".join(
+            text if is_ended(text) else f"{text.rstrip(':')}." for text in context
+        )
 
 
 def _why_unchecked(said: str, leads: bool) -> str:

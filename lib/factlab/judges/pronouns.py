@@ -17,6 +17,8 @@ _NO_PERSON = re.compile(  # a name that follows an article or a word of place, o
     r"\b(?:the|an?|in|at|from|near|on|(?:University|College|School) of) (?:[\"“]|[A-Z][\w.-]*,? |\d+,? ){0,4}$"
 )
 _QUALIFIER = re.compile(r"\w+(?:an|ish|ese|ch|[^aeiou]i)(?= [a-z])")
+_DESCRIBES = re.compile(r"(?:,[^,]{1,80},)? (?:is|was) (?:an?|the|born|one|(?:best )?known)\b")
+_COMMON_NOUN = re.compile(r"(?:[^aeiosu]s|ies|ing|[st]ion|ment|ness|ship|ity|ney|ance|ence)$")
 _OTHER_PEOPLE = word_set(
     """father mother brother sister son daughter wife husband partner friend uncle aunt cousin grandfather grandmother
     girlfriend boyfriend man woman boy girl child whose"""
@@ -44,38 +46,45 @@ def _is_name(capitalised: str) -> bool:
 
 
 class Protagonist:
-    """The person with whose name a text opens. A pronoun is theirs only while the sentences stay on them."""
+    """The person whom a text opens by describing. A pronoun is theirs only while the sentences stay on them."""
 
     def __init__(self) -> None:
         self.name = ""
+        self.in_focus = False
+        self._has_opened = False
         self._is_female: bool | None = None
-        self._in_focus = False
 
     def hear_title(self, title: str) -> None:
-        if NAME.fullmatch(title) and len(title.split()) > 1 and _is_name(title):
-            self.name, self._is_female, self._in_focus = title, None, True
+        """Take a heading as their name if it can be one. Any other name ends the focus on them."""
+        is_name = NAME.fullmatch(title) and " " in title and _is_name(title) and not _COMMON_NOUN.search(title)
+        if is_name and not self.name:
+            self.name = title
+        if is_name or self.name in title:
+            self.in_focus = self._is_theirs(title) or bool(self.name and self.name in title)
 
     def named(self, sentence: str) -> str:
         """Read the next sentence, and return it with the name for a pronoun that is its subject."""
-        start = _subject_at(sentence)
+        start, opens, self._has_opened = _subject_at(sentence), not self._has_opened, True
         pronoun, subject = _SUBJECT.match(sentence, start), NAME.match(sentence, start)
-        others = set(re.findall(r"\w+", sentence.lower())) & _OTHER_PEOPLE
+        has_others = not _OTHER_PEOPLE.isdisjoint(re.findall(r"\w+", sentence.lower()))
         if pronoun:
             is_female = pronoun[0].lower() in ("she", "her")
-            self._in_focus &= self._is_female in (None, is_female) and not self._has_rival(sentence[:start])
-            if not self._in_focus:
+            self.in_focus &= self._is_female in (None, is_female) and not self._has_rival(sentence[:start])
+            if not self.in_focus:
                 return sentence
-            self._is_female, self._in_focus = is_female, not others
+            self._is_female, self.in_focus = is_female, not has_others
             name = self.name + "'s" * (pronoun[0].lower() in ("his", "her"))
             return sentence[:start] + name + sentence[pronoun.end() :]
         name = subject[0] if subject and _is_name(subject[0]) else ""
-        if not self.name:
-            self.name = name if " " in name and not name.endswith(("'s", "’s")) else "?"
-        is_theirs = bool(name) and self._is_theirs(name)
-        is_alone = not others and not self._has_rival(re.sub(r"\([^()]*\)", "", sentence))
-        self._in_focus = (is_theirs and not others and (is_alone or self._is_female is not None)) or (
-            self._in_focus and is_alone and not name and self._is_female is not None
-        )
+        if opens and " " in name and not name.endswith(("'s", "’s")) and not self._is_theirs(name):
+            self.name = name
+        bare = re.sub(r" ?\([^()]*\)", "", sentence[start + len(name) :])
+        is_theirs, is_alone = bool(name) and self._is_theirs(name), not self._has_rival(f"x{bare}")
+        if self._is_female is None:
+            self.in_focus = is_theirs and is_alone and bool(_DESCRIBES.match(bare) or (self.in_focus and not opens))
+        else:
+            self.in_focus = is_theirs or (self.in_focus and is_alone and not name)
+        self.in_focus &= not has_others
         return sentence
 
     def _is_theirs(self, name: str) -> bool:
