@@ -158,9 +158,9 @@ def test_no_answer_can_hide_words_as_context():
 
 
 def test_a_question_completes_a_short_reply_only():
-    assert answering("Where was Ann Lee born?", "In Oslo.") == "Where was Ann Lee born? In Oslo."
-    assert answering("Where was Ann Lee born?", "Oslo is cold.") == "Oslo is cold."
-    assert split_context(answering("Who is Ann Lee?", "She is a poet.")) == ("She is a poet.", "Who is Ann Lee?")
+    assert answering("Where was Ann Lee born?", ["In Oslo."]) == ["Where was Ann Lee born? In Oslo."]
+    assert answering("Where was Ann Lee born?", ["Oslo is cold.", "Go north."]) == ["Oslo is cold.", "Go north."]
+    assert split_context(answering("Who is Ann Lee?", ["She is a poet."])[0]) == ("She is a poet.", "Who is Ann Lee?")
 
 
 def test_repeats_count_once_and_near_repeats_twice():

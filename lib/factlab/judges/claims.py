@@ -56,15 +56,15 @@ def split_context(claim: str) -> tuple[str, str]:
     return statement, context
 
 
-def answering(question: str, claim: str) -> str:
-    """Complete a short reply, such as "In Warsaw.", with its question. A full sentence gets it as context at most."""
-    statement, context = split_context(claim)
+def answering(question: str, claims: list[str]) -> list[str]:
+    """Complete a reply of a few words, such as "In Warsaw.", with its question, and an opening "She" as context."""
     question = " ".join(question[-_LONGEST_CONTEXT:].split())
-    if not question or context:
-        return claim
-    if len(statement.split()) <= _LONGEST_FRAGMENT and not _HAS_VERB.match(statement):
-        return f"{question.rstrip('?')}? {statement}"
-    return with_context(statement, question) if leans_back(statement) else claim
+    if not question or not claims:
+        return claims
+    if all(len(claim.split()) <= _LONGEST_FRAGMENT and not _HAS_VERB.match(claim) for claim in claims):
+        return [f"{question.rstrip('?')}? {claim}" for claim in claims]
+    statement, context = split_context(claims[0])
+    return [with_context(statement, context or question * leans_back(statement)), *claims[1:]]
 
 
 def wording(claim: str) -> str:

@@ -11,9 +11,10 @@ from factlab.core.markdown import is_ended, read_blocks
 from factlab.core.sentences import sentence_spans
 from factlab.core.words import content_words
 from factlab.judges.claims import split_context
-from factlab.judges.pronouns import Protagonist, leans_back
+from factlab.judges.pronouns import NAME, Protagonist, has_own_subject, leans_back
 from factlab.judges.values import Value, values
 
+WORTH_QUOTING = 0.3  # the share of a claim's words that a sentence must have to be called near it
 _SHORTLIST = 64
 _ALREADY_COVERED = 0.3  # what a word of the claim is worth once a chosen sentence has it, or if it is only context
 _values = lru_cache(maxsize=4096)(values)
@@ -65,6 +66,7 @@ def select_evidence(
     best_for_word = [max((at for at in shared if word in shared[at]), key=gain) for word in sorted(worth)]
     shortlist = dict.fromkeys([*heapq.nlargest(_SHORTLIST, shared, key=gain), *best_for_word])
     chosen: list[int] = []
+    first_worth = dict(worth)
     while shortlist and budget > 0:
         best = max(shortlist, key=gain)
         del shortlist[best]
@@ -75,8 +77,22 @@ def select_evidence(
             chosen += needed
             for word in shared[best]:
                 worth[word] *= _ALREADY_COVERED
+    nearest = _introduced([sentences[at] for at in chosen], statement)
+    nearest.sort(key=lambda sentence: -sum(first_worth.get(word, 0) for word in sorted(sentence.words)))
     known = set().union(*(sentence.words for sentence in sentences))
-    return Premise(" ".join(sentences[at].text for at in sorted(chosen)), [sentences[at] for at in chosen], known)
+    return Premise(" ".join(sentences[at].text for at in sorted(chosen)), nearest, known)
+
+
+def _introduced(sentences: list[Sentence], statement: str) -> list[Sentence]:
+    """Put the sentence that names the claim's subject before each that only says "it" or "the bridge"."""
+    subject = content_words(name[0]) if (name := NAME.search(statement)) else set()
+    naming = next((sentence for sentence in sentences if subject <= sentence.words), None)
+    return [
+        each._replace(text=f"{naming.text} {each.text}", words=each.words | subject)
+        if naming and not subject <= each.words and not has_own_subject(each.text)
+        else each
+        for each in sentences
+    ]
 
 
 def _reworded(sentence: Sentence, stated: list[tuple[Value, str]]) -> Sentence:

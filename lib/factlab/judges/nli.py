@@ -15,7 +15,7 @@ from factlab.core.words import content_words
 from factlab.engines.models import ModelName
 from factlab.judges.base import Check, Verdict
 from factlab.judges.claims import split_context
-from factlab.judges.evidence import Premise, select_evidence
+from factlab.judges.evidence import WORTH_QUOTING, Premise, select_evidence
 from factlab.judges.pronouns import leans_back
 from factlab.judges.weights import local_weights
 
@@ -58,9 +58,9 @@ class Calibration(Settings):
     """
 
     reranker: ModelName = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    entailed: tuple[float, float] = (0.36, 0.69)  # for entailment, then a constant
+    entailed: tuple[float, float] = (0.5, 1.4)  # for entailment, then a constant
     # For the first of `Overlap`'s fields, then a constant.
-    covered: tuple[float, ...] = Field((0.23, -0.03, -1.46, -1.92, 0.0, 0.06), min_length=5, max_length=6)
+    covered: tuple[float, ...] = Field((0.1, -0.16, -2.4, -2.65, 1.6, 1.9), min_length=5, max_length=6)
 
     def coverage(self, overlaps: np.ndarray) -> np.ndarray:
         """Give the most support that each row of `Overlap` allows, whatever the entailment."""
@@ -77,11 +77,11 @@ class NliVerifierSettings(Settings):
     kind: Literal["nli"] = "nli"
     model: ModelName = BASE_MODEL
     second_model: ModelName | None = _LARGE_MODEL  # also reads the pairs that the first is unsure of
-    unsure: tuple[float, float] = (0.22, 0.5)  # the support that the first model gives
+    unsure: tuple[float, float] = (0.2, 0.8)  # the support that the first model gives
     passages: Literal["pooled", "each"] = "pooled"  # one premise from them all, or the best of one premise each
     evidence_ratio: int | None = Field(default=6, gt=0)  # tokens per claim token; None fills the window
     calibration: Calibration | None = Calibration()  # None takes the entailment probability as it is
-    threshold: float = Field(default=0.33, gt=0, lt=1)  # the least support that counts as supported
+    threshold: float = Field(default=0.47, gt=0, lt=1)  # the least support that counts as supported
     refute_threshold: float = Field(default=0.8, gt=0, lt=1)  # the least probability of contradiction that refutes
     refute_overlap: float = Field(default=0.4, ge=0, le=1)  # with less of the claim's words, it is off topic
     # Pairs that the entailment models skip, since overlap alone shows them to be this. No `supported` changes.
@@ -170,8 +170,12 @@ class NliVerifier:
     def _verdicts(self, pairs: list[tuple[Premise, str]]) -> list[Verdict]:
         signals, settings = self.signals(pairs), self.settings
         verdicts = [
-            Verdict("supported" if support >= settings.threshold else "unknown", support, premise.nearest[0].quote)
-            for support, (premise, _) in zip(self._support(signals).tolist(), pairs, strict=True)
+            Verdict("supported", support, premise.nearest[0].quote)
+            if support >= settings.threshold
+            else Verdict("unknown", support, premise.nearest[0].quote if nearest >= WORTH_QUOTING else "")
+            for support, nearest, (premise, _) in zip(
+                self._support(signals).tolist(), signals[:, -2], pairs, strict=True
+            )
         ]
         rivals = [
             (row, sentence, statement)

@@ -37,6 +37,12 @@ def leans_back(sentence: str) -> bool:
     return bool(_POINTS_BACK.match(sentence, _subject_at(sentence)) or (pronoun and not is_named))
 
 
+def has_own_subject(sentence: str) -> bool:
+    """Tell whether it is about a person or a named thing, and not just "it" or "the bridge"."""
+    subject = NAME.match(sentence, _subject_at(sentence))
+    return bool(_PERSONAL.search(sentence) or (subject and (_is_name(subject[0]) or " " in subject[0])))
+
+
 def _subject_at(sentence: str) -> int:
     return setting.end() if (setting := _SETTING.match(sentence)) else 0
 

@@ -149,7 +149,7 @@ def _as_passages(given: Any) -> tuple[Passage, ...]:
 
 def _audit(answers: list[_Answer], kb: KnowledgeBase | None, judges: Judges, k: int) -> list[Audit]:
     extracted = [
-        claims and [answering(answer.question, claim) for claim in claims]
+        claims and answering(answer.question, claims)
         for answer, claims in zip(answers, judges.extract([answer.text for answer in answers]), strict=True)
     ]
     pairs = [(answer, claim) for answer, claims in zip(answers, extracted, strict=True) for claim in claims or ()]

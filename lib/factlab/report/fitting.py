@@ -15,13 +15,13 @@ from scipy.special import expit
 
 from factlab.core.failures import Unscored
 from factlab.judges.base import Check
-from factlab.judges.claims import answering, read_answer
+from factlab.judges.claims import read_answer
 from factlab.judges.labels import DATASETS, read_labels
 from factlab.judges.nli import Calibration, NliVerifier, NliVerifierSettings
 
 _PENALTY = 0.05  # on squared weights
 _LABEL_NOISE = 0.01
-_MARKED_WEIGHT = 4  # of an unsupported claim in an answer: one in eleven is, and one is enough to flag the answer
+_MARKED_WEIGHT = 2  # of an unsupported claim in an answer: one in eleven is, and one is enough to flag the answer
 _SOFTNESS = 0.03  # of a threshold while it is chosen, so that no single row decides it
 _THRESHOLDS = np.arange(5, 96) / 100
 
@@ -65,7 +65,7 @@ def labelled_claims(data: Path) -> Iterator[dict[str, Any]]:
                 yield {"dataset": name, "answer": None, "check": row.item, "supported": row.human == "supported"}
                 continue
             for part in (part for part in read_answer(row.item.answer) if part.statement):
-                check = Check(answering(row.item.question, part.claim), row.item.passages)
+                check = Check(part.claim, row.item.passages)
                 marked = any(min(end, part.end) - max(start, part.start) > 2 for start, end in row.human)
                 yield {"dataset": name, "answer": row.id, "check": check, "supported": not marked}
 
