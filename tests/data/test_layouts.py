@@ -11,7 +11,7 @@ from datasets import Dataset, DatasetDict
 from factlab import Passage, Question, read_corpus, read_questions
 from factlab.data.corpora import about_entities
 from factlab.data.tasks import BenchmarkSettings, BenchmarkTasks, main_set
-from factlab.judges.matching.options import listed_options
+from factlab.judges.grading.choices import listed_options
 
 
 def read(tmp_path, row, indent=None):

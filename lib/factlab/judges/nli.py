@@ -13,7 +13,7 @@ from factlab.core.words import content_words
 from factlab.engines.models import ModelName
 from factlab.judges.base import Check, Label, Verdict
 from factlab.judges.evidence import select_evidence
-from factlab.judges.matching.terms import terms
+from factlab.judges.values import values
 from factlab.judges.weights import local_weights
 
 BASE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -183,7 +183,7 @@ def _overlap(premise: str, claim: str, relevance: float) -> Overlap:
     wanted = content_words(claim)
     missing = wanted - content_words(premise)
     if any(word[0].isdigit() for word in missing):
-        missing -= {str(term.value) for term in terms(premise) if term.kind == "number"}  # it may be spelt out
+        missing -= {f"{value.amount:.15g}" for value in values(premise)}  # it may be spelt out
     return Overlap(
         relevance=relevance,
         missing_words=min(len(missing), _MOST_MISSING),

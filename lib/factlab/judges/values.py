@@ -112,7 +112,8 @@ def _read(match: re.Match[str]) -> tuple[Value, int]:
         return Value("date", date=_date(written, day_first=match["stop"] == ".")), match.end()
     if written := match["era"]:
         year = int(re.sub(r"\D", "", written))
-        return Value("date", date=Date(-year if "b" in written.lower() else year)), match.end()
+        year *= -1 if "b" in written.lower() else 1
+        return Value("number" if year > 0 else "date", year, date=Date(year)), match.end()
     if written := match["time"]:
         clock = parse_date(re.sub(r"\.(?=\d)", ":", written))
         return Value("time", 60 * clock.hour + clock.minute + clock.second / 60), match.end()

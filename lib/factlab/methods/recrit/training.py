@@ -6,7 +6,7 @@ from factlab.core.prompts import Messages
 from factlab.core.records import Question
 from factlab.data.tasks import main_set
 from factlab.engines.models import Checkpoint
-from factlab.judges.matching.options import listed_options
+from factlab.judges.grading.choices import listed_options
 from factlab.methods.examples import split_for_warm_start
 from factlab.methods.recrit.reward import verdicts
 from factlab.methods.recrit.rollouts import Dialogues, Utterance

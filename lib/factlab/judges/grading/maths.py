@@ -12,18 +12,19 @@ from collections.abc import Sequence
 
 from factlab.core.failures import Unscored
 
-_NOTATION = re.compile(r"\\[a-zA-Z]|[\^√π]|\bsqrt\b|^[-\d. ]{1,20}/[\d. ]{1,20}$|^[\w(]{1,3} ?[+*=] ?[\w(]")
-_WORD = re.compile(r"(?<!\S)(?!sqrt|sin|cos|tan|log|exp)[a-zA-Z]{3,}(?!\S)")
+_NOTATION = re.compile(
+    r"\\[a-zA-Z{]|[\^√π±≤≥]|\bsqrt\b|^[(\[].*\d.*,.*[)\]]$"  # LaTeX, a point or an interval
+    r"|^[-(]*(?:\d*[a-z]|\d+) ?[+*=<>]=? ?[-\w(]|^[-(]*\d*[a-z] ?[-/] ?(?:[\d(]|[a-z]\b)|^-?\d*[xyz]$"  # algebra
+)
+_WORD = re.compile(r"(?<!\S)(?!sqrt|sin|cos|tan|log|exp|and)[a-zA-Z]{3,}(?!\S)")
+_PROSE = re.compile(r"\b(?:is|are|equals|gives|get|be)\b:?")  # what leads up to an expression
 _SECONDS = 3  # for each parse and each comparison
 _START_SECONDS = 60
 
 
 def is_maths(text: str) -> bool:
-    return bool(_NOTATION.search(text.strip("$. ")))
-
-
-def has_prose(text: str) -> bool:
-    return bool(_WORD.search(text))
+    """Tell whether a text is an expression, as opposed to prose or a plain value."""
+    return bool(_NOTATION.search(text.strip("$. "))) and not _WORD.search(text)
 
 
 def equal(pairs: Sequence[tuple[Sequence[str], str]]) -> list[bool | Unscored]:
@@ -47,7 +48,7 @@ def _compare(gold: Sequence[str], answer: str) -> bool | str:
 
     def read(text: str) -> list:
         latex = re.sub(r"(?:√|(?<!\\)sqrt)(?:\(([^()]*)\)|(\w+))", r"\\sqrt{\1\2}", text).replace("π", r"\pi ")
-        delimited = latex if has_prose(latex) or re.search(r"\$|\\[(\[]", latex) else f"${latex.rstrip('. ')}$"
+        delimited = f"${_PROSE.split(latex.rstrip('. '))[-1]}$"
         return parse(delimited, parsing_timeout=_SECONDS, raise_on_error=True)
 
     try:

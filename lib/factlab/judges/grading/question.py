@@ -1,0 +1,31 @@
+"""What a question asks for."""
+
+import re
+
+from factlab.judges.grading.terms import Term, terms
+
+_ROLES = (
+    r"king|queen|monarch|president|minister|pope|poet|architect|playwright|author|actor|actress|star|emperor|director"
+    r"|inventor|sculptor|captain|general|character|person|astronaut|athlete|\w*man|\w{3,}ist|\w+ician"
+    r"|(?:writ|sing|paint|compos|play|lead|explor|found|design|philosoph|engine|astronom|rul|box|driv|football)e?er"
+)
+
+
+class Question:
+    def __init__(self, text: str) -> None:
+        def has(pattern: str) -> bool:
+            return bool(re.search(rf"(?<![a-z])(?:{pattern})(?![a-z])", text, re.IGNORECASE))
+
+        self.terms = terms(text)
+        self.keys = {term.key for term in self.terms}
+        self.offers_choice = "or" in self.keys
+        self.wants_person = has(rf"who|whom|whose|(?:which|what|name) (?:[\w.'-]+ ){{0,4}}(?:{_ROLES})")
+        self.wants_place = has("where|setting|location|located|country|state|county|region")
+        self.wants_several = has(r"are|were|two|three|four|five|names|list|some|(?:what|which) (?:\w+ )?\w+[^\Wsui]s|哪些")
+        self.wants_order = has(r"in (?:\w+ )?order(?! to)|^order|^rank|^sort|arrange|sequence|\w+est to \w+est")
+        self.wants_full_date = has("(?<!release )date|day|month|[月日天]")
+        self.is_sum = sum(bool(term.value and not term.value.date) for term in self.terms) > 1 and has("how|what is|find")
+
+    def lacks(self, term: Term) -> bool:
+        """Tell whether a term says something that the question did not."""
+        return term.has_content and term.key not in self.keys

@@ -1,1 +1,0 @@
-"""Comparing a reply with a gold answer, without a model."""
