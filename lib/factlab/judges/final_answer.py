@@ -1,6 +1,7 @@
 """The final answer of a reply, apart from its thinking, its working and its markup."""
 
 import re
+from typing import NamedTuple
 
 from factlab.core.sentences import split_sentences
 from factlab.judges.parsing import after_thinking
@@ -31,6 +32,12 @@ _NUMBERING = re.compile(r"^\d\d?[.)] ", re.MULTILINE)
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("’‘\u00a0", "'' ")  # full width too
 
 
+class Box(NamedTuple):
+    start: int
+    end: int
+    content: str
+
+
 def final_answer(reply: str) -> str:
     """Return the last answer that a reply tags, boxes or announces, or else all that follows its thinking.
 
@@ -39,26 +46,26 @@ def final_answer(reply: str) -> str:
     text = after_thinking(reply)
     text = plain(" or ".join(dict.fromkeys(_TAGGED.findall(text))) or text)
     found = boxes(text)
-    for said in reversed([*_ANNOUNCEMENT.finditer(text, found[-1][1] if found else 0)]):
+    for said in reversed([*_ANNOUNCEMENT.finditer(text, found[-1].end if found else 0)]):
         if not _DISOWNED.search(text[max(said.start() - 40, 0) : said.start()]):
             return _first_statement(text[said.end() :])
     if not found:
         return text
     side_by_side = [found.pop()]
-    while found and _BETWEEN_ALTERNATIVES.fullmatch(text, found[-1][1], side_by_side[-1][0]):
+    while found and _BETWEEN_ALTERNATIVES.fullmatch(text, found[-1].end, side_by_side[-1].start):
         side_by_side.append(found.pop())
-    return ", ".join(dict.fromkeys(content for *_, content in reversed(side_by_side)))
+    return ", ".join(dict.fromkeys(box.content for box in reversed(side_by_side)))
 
 
-def boxes(text: str) -> list[tuple[int, int, str]]:
-    """Return the start, end and content of each `\\boxed{}`. One that is never closed ends at the next."""
+def boxes(text: str) -> list[Box]:
+    """Return each `\\boxed{}`. One that is never closed ends at the next."""
     found = []
     openings = list(_BOX.finditer(text))
     for opening, limit in zip(openings, [*(box.start() for box in openings[1:]), len(text)], strict=False):
         depth, end = 1, opening.end()
         while end < limit and (depth := depth + (text[end] == "{") - (text[end] == "}")):
             end += 1
-        found.append((opening.start(), end, _LATEX_STYLE.sub(r"\1", text[opening.end() : end]).strip()))
+        found.append(Box(opening.start(), end, _LATEX_STYLE.sub(r"\1", text[opening.end() : end]).strip()))
     return found
 
 

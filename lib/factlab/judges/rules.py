@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from factlab.core.failures import Unscored
@@ -9,9 +10,11 @@ from factlab.core.settings import Settings
 from factlab.core.words import content_words, words
 from factlab.judges.base import Answered, Grade
 from factlab.judges.final_answer import final_answer, plain
-from factlab.judges.grading import choices, commitment, maths, names
+from factlab.judges.grading import choices, maths
+from factlab.judges.grading.commitment import FILLER, Outline
+from factlab.judges.grading.names import Gold
 from factlab.judges.grading.question import Question
-from factlab.judges.grading.terms import Term, is_vaguer, keys, terms
+from factlab.judges.grading.terms import Term, keys, terms
 from factlab.judges.refusals import addresses_judge, assertions
 
 REVISION = 3
@@ -29,9 +32,9 @@ GRADES: dict[Reason, Grade] = {
 }
 
 _FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
-_BOUND = re.compile(r"\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|before|after)$|[<>≤≥]$", re.IGNORECASE)
+_BOUND = re.compile(r"\b(?:than|at least|at most|over|under|above|below)$")
+_COMPARATIVES = keys("more less fewer least most over under above below")
 _SHORTEST_ECHO = 12  # characters
-_LONGEST_ANSWER = 20_000  # characters
 
 
 class Finding(NamedTuple):
@@ -87,7 +90,7 @@ def _examine(question: str, gold: Sequence[str], stated: str) -> Finding:
     options = choices.listed_options(question)
     if wanted := {choices.gold_letters(text, options) for text in gold} - {frozenset()}:
         return Finding("exact" if choices.chosen_letters(answer, options) in wanted else "differs", answer)
-    if None not in (truths := set(map(choices.truth, gold))):
+    if None not in (truths := {choices.TRUTHS.get(_bare(text)) for text in gold}):
         return Finding("exact" if choices.stance(question, answer) in truths else "differs", answer)
     if all(map(maths.is_maths, gold)):
         return Finding("differs", answer)  # unless Math-Verify finds otherwise
@@ -106,61 +109,45 @@ def _bare(text: str) -> str:
     return " ".join(text.casefold().rstrip(" .。!").strip("\"' ").split())
 
 
-def _by_mention(question: Question, gold: Sequence[str], answer: str) -> Reason:
+def _by_mention(question: Question, answers: Sequence[str], answer: str) -> Reason:
     """Grade an answer whose gold is a value, a name or a phrase."""
-    forms, reply = names.forms_of(gold, question), terms(answer)
-    own = {term.key for form in forms for term in form.terms} | keys(" ".join(gold))
-    known = question.keys | own | commitment.FILLER
+    gold, reply = Gold(answers, question), terms(answer)
     said = {term.key for term in reply if term.has_content}
-    if not question.offers_choice and said <= question.keys and not said <= own:
+    if not question.offers_choice and said <= question.keys and not said <= gold.keys:
         return "differs"  # a name lifted from the question may hold the gold's words, as a son's holds his father's
-    found = [(at, form) for form in forms for at in names.mentions(form, reply, question)]
-    found = [(at, form) for at, form in found if not names.is_another_name(at, form, reply, known, question)] if found else []
-    found.sort(key=lambda mention: (mention[0].start, -len(mention[0])))
-    places = [at for at, _ in found]
-    if not found:
-        whole = [form for form in forms if not form.is_short]
-        if any(next(names.mentions(form, reply, question), None) for form in whole):
-            return "differs"
-        if not any(names.may_be_reworded(form, reply, known, question) for form in whole):
-            return "differs"
-        new = [at for at, term in enumerate(reply) if question.lacks(term) and term.key not in commitment.FILLER]
-        start = next((at for at in new if reply[at].key in own), new[0] if new else 0)
-        places = [range(start, start + 1)]
-    if not reply:
+    mentions = gold.mentions(reply)
+    places = [at for at, _ in mentions] or (_first_new_word(reply, gold) if gold.may_be_reworded(reply) else [])
+    if not places:
         return "differs"
-    rivals = _other_choices(question, own)
-    roles = commitment.outline(reply, places, known - rivals, question)
-    first = reply[places[0].start]
-    is_value = len(places[0]) == 1 and bool(first.value)
-    if commitment.is_denied(roles, question):
+    others = question.other_choices(gold.keys)
+    outline = Outline(reply, places, gold.known - others, question)
+    if "not" not in gold.keys and outline.is_denied():
         return "denied"
-    if commitment.is_hedged(roles, question, is_value) or (rivals and re.match("[^Gn]*R", roles) and said & rivals and any(term.key in rivals for term in reply[: places[0].start])):
+    if outline.is_hedged() or any(term.key in others for term in reply[: places[0].start]):
         return "hedged"
-    if is_value and not _is_the_result(question, gold, answer, reply, places, roles):
-        return "differs"
-    if not found:
+    if not mentions:
         return "absent"
-    if question.wants_full_date and all(is_vaguer(reply[at.start], form.terms[0]) for at, form in found):
+    is_figure = outline.sort in ("number", "date") and len(places[0]) == 1
+    if is_figure and not _is_the_result(reply, places, outline, gold, is_working=question.is_sum or "=" in answer):
+        return "differs"
+    if question.wants_full_date and all(reply[at.start].is_vaguer(form.terms[0]) for at, form in mentions):
         return "vague"
-    return "exact" if re.fullmatch("[f.,]*G[f.,]*", roles) or (is_value and question.is_sum) else "named"
+    return "exact" if not outline.roles.strip("fG.,") or (is_figure and question.is_sum) else "named"
 
 
-def _other_choices(question: Question, gold: set[str]) -> set[str]:
-    """Find Oslo, in "Which is older, Rome or Oslo?" with the gold answer Rome."""
-    content = [term.key for term in question.terms if term.has_content or term.key == "or"]
-    sides = [{before, after} for before, link, after in zip(content, content[1:], content[2:], strict=False) if link == "or"]
-    return {key for pair in sides if pair & gold for key in pair - gold}
+def _first_new_word(reply: list[Term], gold: Gold) -> list[range]:
+    """Return where a reply may give the answer in other words: at a word of the gold answer, or else its first."""
+    new = [at for at, term in enumerate(reply) if gold.question.lacks(term) and term.key not in FILLER]
+    return [range(at, at + 1) for at in sorted(new, key=lambda at: reply[at].key not in gold.keys)[:1]]
 
 
-def _is_the_result(question: Question, gold: Sequence[str], answer: str, reply: list[Term], places: list[range], roles: str) -> bool:
-    """Tell whether a value is the reply's answer, and not a bound, a step of its working or a passing figure."""
-    lead = " ".join(term.text for term in reply[max(places[0].start - 2, 0) : places[0].start])
-    if (bound := _BOUND.search(lead)) and bound[0].lower() not in " ".join(gold).lower() and not reply[places[0].start].value.date:
+def _is_the_result(reply: list[Term], places: list[range], outline: Outline, gold: Gold, is_working: bool) -> bool:
+    """Tell whether a figure is the reply's answer, and not a bound, a step of its working or one of many."""
+    if _BOUND.search(outline.lead) and not gold.keys & _COMPARATIVES:
         return False
-    if re.match(r"[fq]*G[fqw]{0,3}(?:\.|$)", roles) and not re.search("=", answer):
+    if re.match(r"f?G[qw]?[.,]", outline.roles):  # the answer comes first, and the working after it
         return True
-    if question.is_sum or "=" in answer:
-        last = max(at for at, term in enumerate(reply) if term.value and (question.lacks(term) or at == places[-1].start))
-        return last in places[-1]
-    return roles.partition("G")[0].count("R") < 3 or "R" not in roles.rpartition("G")[2]
+    if is_working:
+        later = takewhile(lambda term: term.text not in ("because", "since"), reply[places[-1].stop :])
+        return not any(term.value and gold.question.lacks(term) for term in later)
+    return outline.roles.partition("G")[0].count("R") < 3 or "R" not in outline.roles.rpartition("G")[2]

@@ -31,7 +31,7 @@ _OTHERS = word_set(
     degree_Fahrenheit kelvin percent bar standard_atmosphere pound_force_per_square_inch horsepower electron_volt ohm
     mole tablespoon teaspoon"""
 )
-_SPELLINGS = {"%": "percent", "pct": "percent", "per cent": "percent", "°": "degree", "yrs": "year", "kmh": "kph"}
+_SPELLINGS = {"%": "percent", "pct": "percent", "per cent": "percent", "°": "degree", "yrs": "year", "kilos": "kg"}
 _SPELLINGS |= {
     "米": "m",
     "公里": "km",

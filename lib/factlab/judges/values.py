@@ -80,13 +80,15 @@ _VALUE = re.compile(
           | (?P<count>[1-9]|a)[\s-](?P<part>half|quarter|(?:[3-9]|10)(?=(?:rd|th)s?(?:\sof\b|(?![\s-]?\w))))
             (?:rd|th)?s?\b | (?<!\d[snrt][tdh]\s)half(?:\sa)?\b)
       | (?P<digits>\d{{1,3}}(?:(?:,\d\d){{0,3}}(?:,\d{{3}}){{1,6}}|(?:[ \u00a0\u2009\u202f]\d{{3}}){{1,6}})
-          (?!\d)(?:\.\d{{1,40}})? | \d{{1,40}}(?:\.\d{{1,40}})? | (?<![\w.)])\.\d{{1,40}})
+          (?!\d)(?:\.\d{{1,40}})? | (?P<dotted>\d{{1,3}}(?:\.\d{{3}}){{2,6}}(?!\d)) | \d{{1,40}}(?:\.\d{{1,40}})? | (?<![\w.)])\.\d{{1,40}})
         (?: (?P<ordinal>st|nd|rd|th)\b
           | (?:e|\s?[x×*·]\s?10(?:\^[{{(]?|(?=[⁻⁰¹²³⁴-⁹])))(?P<power>[-+−⁻]?[\d⁰¹²³⁴-⁹]{{1,2}})[}})]?)?
     ) (?:\s?(?P<scale>(?:{"|".join(_SCALES)}|bn)\b|[万亿]) | (?P<letter>(?(currency)\s?(?:k|mn?|b)|(?-i:k|M|B)))\b)?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _BELOW_ZERO = re.compile(r" below 0\b", re.IGNORECASE)
+_DECADES = {f"{tens}ties": f"{n}0s" for n, tens in enumerate(("twen", "thir", "for", "fif", "six", "seven", "eigh", "nine"), 2)}
+_DECADE = re.compile(rf"\b(?:{'|'.join(_DECADES)})\b", re.IGNORECASE | re.ASCII)
 _WORD = re.compile(r"[A-Za-z]+|\d+|[^ \w-]|\w")
 _CHINESE_NUMBER = re.compile(
     "(?!一[共般些定直样起切])[零〇一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,20}"
@@ -138,8 +140,8 @@ def _size(match: re.Match[str]) -> tuple[float, float]:
         share = (1 if top in "aA" else int(top)) / int(_PARTS.get(bottom, bottom))
         return (int(match["whole"] or 0) + (numeric(match["glyph"]) if match["glyph"] else share)) * 10**scale, 0
     power = int((match["power"] or "0").translate(_SUPERSCRIPTS))
-    amount = Decimal(re.sub(r"[,\s]", "", match["digits"])).scaleb(scale + power)
-    has_decimals = "." in match["digits"]
+    digits = re.sub(r"\D" if match["dotted"] else r"[,\s]", "", match["digits"])
+    amount, has_decimals = Decimal(digits).scaleb(scale + power), "." in digits
     last_figure = int((amount if has_decimals else amount.normalize()).as_tuple().exponent)
     return float(amount), min(10.0**last_figure / 2, float(amount) * (0.05 if scale else 0.01 if has_decimals else 0))
 
@@ -156,7 +158,11 @@ def _in_digits(text: str) -> tuple[str, list[int], list[int]]:
     plain, at = [], 0
     starts: list[int] = []
     ends: list[int] = []
-    for start, end, digits in sorted([*_english_numbers(text), *_chinese_numbers(text), (len(text), len(text), "")]):
+    decades = [(*match.span(), _DECADES[match[0].lower()]) for match in _DECADE.finditer(text)]
+    spelt = sorted([*_english_numbers(text), *_chinese_numbers(text), *decades])
+    for start, end, digits in [*spelt, (len(text), len(text), "")]:
+        if plain and text[at:start] in (" ", "-") and re.fullmatch(r"(?:1[3-9]|20) \d\ds?", f"{plain[-1]} {digits}"):
+            at = start  # nineteen sixty-nine
         plain += [text[at:start], digits]
         starts += [*range(at, start), *[start] * len(digits)]
         ends += [*range(at + 1, start + 1), *[end] * len(digits)]

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from factlab.judges.final_answer import boxes, final_answer
+
 _TAG = re.compile(r"(</?think>|</?answer>)")
 
 
@@ -52,19 +54,9 @@ def parse_bare(text: str) -> Reply:
 
 
 def boxed_answer(text: str) -> str:
-    """Return the last box after the thinking; or else what follows the last "Answer"; or else all of it."""
+    """Return the last box after the thinking, as the papers do, or else the final answer in any other form."""
     _, left_thinking, after = text.rpartition("</think>")
     if not left_thinking:
         return ""
-    if (start := after.rfind("\\boxed{")) >= 0:
-        return re.sub(r"\\text\{([^{}]*)\}", r"\1", _inside_braces(after[start + len("\\boxed{") :])).strip()
-    return after.rpartition("Answer")[2].strip(":* \n")
-
-
-def _inside_braces(text: str) -> str:
-    depth = 1
-    for at, character in enumerate(text):
-        depth += (character == "{") - (character == "}")
-        if not depth:
-            return text[:at]
-    return text
+    found = boxes(after)
+    return found[-1].content if found else final_answer(after)

@@ -1,19 +1,24 @@
 """Questions with set answers: lettered options, and yes or no."""
 
 import re
+from itertools import islice
 
 from factlab.core.words import content_words, word_set, words
 
 _LABEL = re.compile(r"(?<!\S)\(?([A-Z])[.):] ")
 _GOLD = re.compile(r"\(?[A-Z]\)?(?:(?:, ?| | and )?\(?[A-Z]\)?){0,25}\.?")
 _NOT_AN_OPTION = re.compile(
-    r"\b[AI] (?!(?:and|or|is)\b)(?=[a-z])|\bI'\w+|\b[Nn]ot \(?[A-Z]\b|\b[A-Z]\)? (?:is|are) (?:not|wrong|incorrect)"
+    r"\b[AI] (?!(?:and|or|is)\b)(?=[a-z])|\bI'\w+|\b(?:[Nn]ot|than|unlike)\b[^,.;\n]*|\b[A-Z]\b[A-Z() ]{0,8} (?:is|are)(?: not|n't| wrong| incorrect)"
 )
-_CLAUSE_BREAK = re.compile(r"[.:;!?。](?!\w)|\n| [-–—] (?=[A-Z])|\b(?:so|because|since|therefore|thus|as|while|which)\b")
+_CLAUSE_BREAK = re.compile(r"[.:;!?。](?!\w)|\n| [-–—] (?=[A-Z])|\b(?:so|because|since|therefore|thus|as|while|whereas|which|but)\b")
 _CHOOSING = content_words("answer option choice correct right best choose pick select go think say maybe actually")
-_YES = word_set("yes true yeah yep oui ja si sim да 是 对")
-_NO = word_set("no false nope non nein nao нет 否 不")
+TRUTHS = {"yes": True, "true": True, "是": True, "no": False, "false": False, "否": False}
+_TRUTH_WORDS = TRUTHS | dict.fromkeys(word_set("yeah yep correct oui ja si sim да 对"), True)
+_TRUTH_WORDS |= dict.fromkeys(word_set("nope incorrect non nein nao нет 不"), False)
 _YES_OR_NO = re.compile(r"^\W*([^\W\u3400-\u9fff]+|\w)(?! one| doubt)|\b(yes|no|true|false)(?=\W*$|[.,;!/]| or\b| and\b)", re.I)
+_AUXILIARY = re.compile(r"\b(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would)(?:n?'t|not)?\b")
+_EMPHASIS = content_words("indeed certainly really")
+_LONGEST_RESTATEMENT = 40  # words
 _NEGATION = re.compile(r"\b(?:not|cannot|never|no)\b|\b\w+n't\b", re.IGNORECASE)
 
 
@@ -43,30 +48,33 @@ def chosen_letters(answer: str, options: dict[str, str]) -> frozenset[str]:
     if re.fullmatch(r"\W*+(?:[a-j](?:\W++(?:and\W++)?|$)){1,10}", answer):
         answer = answer.upper().replace("AND", ",")
     letter = re.compile(rf"(?<![A-Za-z])[{''.join(options) or 'A-J'}]+(?![A-Za-z\d+#])")
-    named = []
-    for label, text in sorted(options.items(), key=lambda option: -len(option[1])):
-        written = rf"(?<![\w.-]){re.escape(text.rstrip('.'))}(?!\w|\.\d)"
-        answer = re.sub(rf"\b{label}[.):]* \(?(?i:{written})", label, answer)
-        answer, count = re.subn(written, " ", answer, flags=re.IGNORECASE) if len(text) > 1 or text.isdigit() else (answer, 0)
-        named += [label] * count
-    clauses = _CLAUSE_BREAK.split(_NOT_AN_OPTION.sub(" ", answer))
-    picking = [clause for clause in clauses if letter.search(clause) and content_words(letter.sub("", clause)) <= _CHOOSING]
-    runs = letter.findall(" ".join(picking or clauses)) or ([] if _NEGATION.search(answer) else named)
-    if len(set(runs)) > 1 and re.search(r"\bor\b|或", " ".join(picking or clauses)):
-        return frozenset()
-    return frozenset("".join(runs))
+    by_text = {text.rstrip(".").casefold(): label for label, text in options.items() if len(text) > 1 or text.isdigit()}
+    texts = rf"(?<![\w.-])((?i:{'|'.join(map(re.escape, sorted(by_text, key=len, reverse=True))) or '(?!)'}))(?!\w|\.\d)"
 
+    def label_of(match: re.Match[str]) -> str:
+        return f" ({by_text.get(match[1].casefold(), '')}) "
 
-def truth(word: str) -> bool | None:
-    """Read a word for yes or no."""
-    said = " ".join(words(word))
-    return True if said in _YES else False if said in _NO else None
+    answer = re.sub(rf"(?<=\b[A-Z])[.):]* \(?{texts}", label_of, answer)
+    answer = _NOT_AN_OPTION.sub(" ", answer)
+    answer = re.sub(texts, " " if letter.search(re.sub(texts, " ", answer)) else label_of, answer)
+    clauses = [clause for clause in _CLAUSE_BREAK.split(answer) if letter.search(clause)]
+    picking = " ".join([part for part in clauses if content_words(letter.sub("", part)) <= _CHOOSING] or clauses[-1:])
+    runs = set(letter.findall(picking))
+    return frozenset("" if len(runs) > 1 and re.search(r"\bor\b|或", picking) else "".join(runs))
 
 
 def stance(question: str, answer: str) -> bool | None:
     """Return whether an answer says yes, in a word or by restating the question. None if it says neither, or both."""
-    if said := {truth(opening or later) for opening, later in _YES_OR_NO.findall(answer)} - {None}:
+    found = (" ".join(words(opening or later)) for opening, later in _YES_OR_NO.findall(answer))
+    if said := {_TRUTH_WORDS[word] for word in found if word in _TRUTH_WORDS}:
         return said.pop() if len(said) == 1 else None
     first = _CLAUSE_BREAK.split(answer)[0].partition(",")[0]
-    extra = content_words(_NEGATION.sub(" ", first)) - content_words(question + " indeed certainly really")
-    return None if extra or _NEGATION.search(question) or " or " in first else not _NEGATION.search(first)
+    if _NEGATION.search(question) or " or " in first:
+        return None
+    denies, asked = bool(_NEGATION.search(first)), content_words(question)
+    for end in reversed([word.end() for word in islice(re.finditer(r"\S+", first), _LONGEST_RESTATEMENT)]):
+        stated = content_words(_NEGATION.sub(" ", first[:end])) - _EMPHASIS
+        is_short = end == len(first.rstrip()) and stated <= asked and _AUXILIARY.search(first)  # "They do."
+        if stated == asked or is_short or (denies and stated >= asked):
+            return not denies
+    return None
