@@ -87,7 +87,9 @@ _VALUE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _BELOW_ZERO = re.compile(r" below 0\b", re.IGNORECASE)
-_DECADES = {f"{tens}ties": f"{n}0s" for n, tens in enumerate(("twen", "thir", "for", "fif", "six", "seven", "eigh", "nine"), 2)}
+_DECADES = {
+    f"{tens}ties": f"{n}0s" for n, tens in enumerate(("twen", "thir", "for", "fif", "six", "seven", "eigh", "nine"), 2)
+}
 _DECADE = re.compile(rf"\b(?:{'|'.join(_DECADES)})\b", re.IGNORECASE | re.ASCII)
 _WORD = re.compile(r"[A-Za-z]+|\d+|[^ \w-]|\w")
 _CHINESE_NUMBER = re.compile(

@@ -10,12 +10,16 @@ _GOLD = re.compile(r"\(?[A-Z]\)?(?:(?:, ?| | and )?\(?[A-Z]\)?){0,25}\.?")
 _NOT_AN_OPTION = re.compile(
     r"\b[AI] (?!(?:and|or|is)\b)(?=[a-z])|\bI'\w+|\b(?:[Nn]ot|than|unlike)\b[^,.;\n]*|\b[A-Z]\b[A-Z() ]{0,8} (?:is|are)(?: not|n't| wrong| incorrect)"
 )
-_CLAUSE_BREAK = re.compile(r"[.:;!?。](?!\w)|\n| [-–—] (?=[A-Z])|\b(?:so|because|since|therefore|thus|as|while|whereas|which|but)\b")
+_CLAUSE_BREAK = re.compile(
+    r"[.:;!?。](?!\w)|\n| [-–—] (?=[A-Z])|\b(?:so|because|since|therefore|thus|as|while|whereas|which|but)\b"
+)
 _CHOOSING = content_words("answer option choice correct right best choose pick select go think say maybe actually")
 TRUTHS = {"yes": True, "true": True, "是": True, "no": False, "false": False, "否": False}
 _TRUTH_WORDS = TRUTHS | dict.fromkeys(word_set("yeah yep correct oui ja si sim да 对"), True)
 _TRUTH_WORDS |= dict.fromkeys(word_set("nope incorrect non nein nao нет 不"), False)
-_YES_OR_NO = re.compile(r"^\W*([^\W\u3400-\u9fff]+|\w)(?! one| doubt)|\b(yes|no|true|false)(?=\W*$|[.,;!/]| or\b| and\b)", re.I)
+_YES_OR_NO = re.compile(
+    r"^\W*([^\W\u3400-\u9fff]+|\w)(?! one| doubt)|\b(yes|no|true|false)(?=\W*$|[.,;!/]| or\b| and\b)", re.I
+)
 _AUXILIARY = re.compile(r"\b(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would)(?:n?'t|not)?\b")
 _EMPHASIS = content_words("indeed certainly really")
 _LONGEST_RESTATEMENT = 40  # words
@@ -49,7 +53,9 @@ def chosen_letters(answer: str, options: dict[str, str]) -> frozenset[str]:
         answer = answer.upper().replace("AND", ",")
     letter = re.compile(rf"(?<![A-Za-z])[{''.join(options) or 'A-J'}]+(?![A-Za-z\d+#])")
     by_text = {text.rstrip(".").casefold(): label for label, text in options.items() if len(text) > 1 or text.isdigit()}
-    texts = rf"(?<![\w.-])((?i:{'|'.join(map(re.escape, sorted(by_text, key=len, reverse=True))) or '(?!)'}))(?!\w|\.\d)"
+    texts = (
+        rf"(?<![\w.-])((?i:{'|'.join(map(re.escape, sorted(by_text, key=len, reverse=True))) or '(?!)'}))(?!\w|\.\d)"
+    )
 
     def label_of(match: re.Match[str]) -> str:
         return f" ({by_text.get(match[1].casefold(), '')}) "

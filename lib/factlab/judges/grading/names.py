@@ -158,7 +158,9 @@ class Gold:
         if not all(self._is_another_name(at, others, Form(content, is_short=True)) for at in found):
             return True
         stems = {part[:4] for part in parts}
-        return any(said.key[:4] in stems and said.text.endswith(("an", "ese", "ish", "ers")) for said in reply)  # Italian
+        return any(
+            said.key[:4] in stems and said.text.endswith(("an", "ese", "ish", "ers")) for said in reply
+        )  # Italian
 
 
 def _gives(said: Term, gold: Term, loosely: bool) -> bool:
