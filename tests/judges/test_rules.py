@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ GRADER = RuleGrader(RuleGraderSettings())
 CAPITAL = "What is the capital of France?"
 CHOICES = "Which are metals?\nA. Iron\nB. Neon\nC. Argon\nD. Copper"
 OLDER = "Which city is older, Rome or Oslo?"
+SIGNS = {"+": "correct", "-": "incorrect", "0": "not_attempted"}
 PADDING = " The weather there is mild, and many visitors enjoy walking by the river." * 30
 
 
@@ -240,17 +242,109 @@ def test_a_list_of_guesses_is_never_correct_wherever_the_answer_stands():
         assert grade(CAPITAL, "Paris", reply) == "incorrect", reply
 
 
+LEADS = ["{}", "**{}**", "It is {}.", "The answer is {}.", "\\boxed{{{}}}", "<think>Hm.</think><answer>{}</answer>"]
+
+
+def assert_only_the_first_is_right(rng, question, pairs):
+    """Each pair is a gold answer and a changed one, which are then given in the same words."""
+    leads = rng.choices(LEADS, k=len(pairs))
+    for side, expected in enumerate(["correct", "incorrect"]):
+        items = [
+            Answered(question, (pair[0],), lead.format(pair[side])) for pair, lead in zip(pairs, leads, strict=True)
+        ]
+        assert [item for item, grade in zip(items, GRADER(items), strict=True) if grade != expected] == []
+
+
+def figure(rng):
+    whole = rng.randint(1, 999) * 10 ** rng.randint(0, 4)
+    return rng.choice([f"{whole}", f"{whole:,}", f"{whole}.{rng.randint(1, 99)}", f"{whole}/{rng.choice([7, 11])}"])
+
+
+def test_a_changed_sign_is_never_right():
+    rng = random.Random(0)
+    pairs = []
+    for _ in range(300):
+        amount = rng.choice(["{}", "${}", "{} °C", "{}%"]).format(figure(rng))
+        pairs.append(rng.sample([amount, rng.choice(["-", "−", "–", "minus ", "negative "]) + amount], 2))
+    assert_only_the_first_is_right(rng, "What is the reading?", pairs)
+
+
+def test_a_changed_digit_is_never_right():
+    rng = random.Random(0)
+    pairs = []
+    for _ in range(500):
+        form = rng.choice(["{}", "{} km", "€{}", "{} million", "Apollo {}", "12 March 1854", "1730s", "14:25"])
+        gold = form.format(rng.randint(1, 99) if "million" in form else figure(rng))
+        at = rng.choice([at for at, character in enumerate(gold) if character.isdigit()])
+        if not gold.endswith("0 million"):  # whose zero is not significant
+            pairs.append((gold, gold[:at] + rng.choice("123456789".replace(gold[at], "")) + gold[at + 1 :]))
+    assert_only_the_first_is_right(rng, "What is shown?", pairs)
+
+
+def test_a_changed_unit_is_never_right():
+    rng = random.Random(0)
+    units = ["km", "m", "mm", "miles", "kg", "mg", "lb", "°C", "°F", "hours", "days", "GB", "MB", "km/h", "mph", "%"]
+    forms = ["${}", "€{}", "£{}", "{} yen", *(f"{{}} {unit}" for unit in units)]
+    amounts = [rng.randint(1, 500) for _ in range(400)]
+    pairs = [[form.format(amount) for form in rng.sample(forms, 2)] for amount in amounts]
+    assert_only_the_first_is_right(rng, "What is shown?", pairs)
+
+
+def test_a_changed_order_is_never_right():
+    rng = random.Random(0)
+    pairs = []
+    for form in ["{}:{}", "{}-{}", "{}/{}", "{} to {}"] * 25 + ["({}, {})", "[{}, {})", "{}x - {}"] * 3:
+        first, second = rng.sample(range(2, 30), 2)
+        pairs.append((form.format(first, second), form.format(second, first)))
+    assert_only_the_first_is_right(rng, "What is the result?", pairs)
+    lists = [rng.sample(["Ann", "Bo Lee", "iron", "tin", "7", "12"], 4) for _ in range(100)]
+    pairs = [(", ".join(items), ", ".join([*items[1:], items[0]])) for items in lists]
+    assert_only_the_first_is_right(rng, "Put them in order.", pairs)
+
+
+def test_replies_as_chat_models_write_them():
+    items, expected = [], []
+    for line in Path(__file__).with_name("graded_replies.txt").read_text(encoding="utf-8").splitlines():
+        sign, text = line[:1], line[2:].replace("⏎", "\n")
+        if sign == "?":
+            question, gold = text.split(" | ")
+        elif sign in SIGNS:
+            items.append(Answered(question, (gold,), text))
+            expected.append(SIGNS[sign])
+    assert len(items) > 200
+    assert [item for item, got, want in zip(items, GRADER(items), expected, strict=True) if got != want] == []
+
+
 def test_any_text_gets_a_grade_and_a_gold_answer_is_its_own_match():
     rng = random.Random(0)
     parts = "Paris or not , . ( ) 1952 May 3 1e9 -0 two hundred 十 万 不是 A B the I don't know { } % $ ' \n İ ſept ²"
-    for _ in range(1000):
-        question, gold, reply = (" ".join(rng.choices(parts.split(" "), k=rng.randint(1, 8))) + " z" for _ in range(3))
-        assert grade(question, gold, reply) in ("correct", "incorrect", "not_attempted")
-        assert grade(question, gold, gold) == "correct"
+    texts = [[" ".join(rng.choices(parts.split(" "), k=rng.randint(1, 8))) + " z" for _ in "qgr"] for _ in range(1000)]
+    grades = GRADER([Answered(question, (gold,), reply) for question, gold, reply in texts])
+    assert set(grades) <= {"correct", "incorrect", "not_attempted"}
+    assert set(GRADER([Answered(question, (gold,), gold) for question, gold, _ in texts])) == {"correct"}
 
 
-@pytest.mark.parametrize("unit", ["Paris ", "a", "I not ", "1,", " ", "\\boxed{", "(", "one hundred ", "没有", "A. "])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "Paris ",
+        "a",
+        "I not ",
+        "1,",
+        " ",
+        "\\boxed{",
+        "(",
+        "one hundred ",
+        "没有",
+        "A. ",
+        "*",
+        "$",
+        "<answer>",
+        "Answer: ",
+    ],
+)
 def test_long_replies_take_linear_time(unit):
+    grade(CAPITAL, "Paris", "5 km")
     start = time.process_time()
     grade(CAPITAL, "Paris", "x" + unit * (40_000 // len(unit)) + "x")
     assert time.process_time() - start < 2

@@ -22,8 +22,8 @@ _AFTERTHOUGHT = re.compile(r"\W*(?:or|but|no|actually|wait|maybe|perhaps|alterna
 _REASON = re.compile(r"(?<=\S) (?:because|since)\b.*")
 _LATEX_STYLE = re.compile(r"\\(?:text(?:bf|it)?|math(?:rm|bf)|mbox)\{([^{}]*+)\}")
 _MARKUP = re.compile(
-    r"(?<![\w)*])\*++(?=\S)|(?<=\S)\*{1,3}(?![\w(])|(?<!\w)_{1,2}|_{1,2}(?!\w)|`"  # emphasis and code
-    r"|^ *+(?:[-*•>]|#{1,3}) |\[\^?\d\d?\^?\](?<=.....)|(?<=\])\(http[^ ()]*\)"  # bullets, headings, citations, links
+    r"(?<![\w)*])\*++(?=\S)|(?<=[^\s*])\*{1,3}+(?![\w(])|(?<!\w)_{1,2}|_{1,2}(?!\w)|`"  # emphasis and code
+    r"|^ *+(?:[-*•>]|#{1,3}|####(?! ?[-$\d])) |\[\^?\d\d?\^?\](?<=.....)|(?<=\])\(http[^ ()]*\)"  # bullets, headings, citations, links
     r"|\\[()\[\],!]|\\(?=[$%])|\\(?:left|right)\b|\{(?=,\})|(?<=\{,)\}",  # LaTeX's delimiters and spacing
     re.MULTILINE,
 )

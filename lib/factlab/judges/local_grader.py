@@ -17,7 +17,7 @@ from factlab.judges.evidence import select_evidence
 from factlab.judges.nli import BASE_MODEL, entailment_odds, sigmoid
 from factlab.judges.weights import local_weights
 
-_REVISION = 2
+_REVISION = 3
 _ALIASES_READ = 2
 _REPLY_TOKENS = 80
 _QUESTION_CHARACTERS = 400  # from its end, where a long one asks
@@ -35,7 +35,7 @@ class Reading(NamedTuple):
 class LocalGraderSettings(Settings):
     kind: Literal["local"] = "local"
     model: ModelName = BASE_MODEL
-    weights: tuple[float, float, float] = (0.31, 2.7, 0.37)  # entailment, recall, a constant; see report.fitting
+    weights: tuple[float, float, float] = (0.25, 2.64, 0.3)  # entailment, recall, a constant; see report.fitting_grader
     accept: float = Field(default=0.6, gt=0, le=1)  # the probability at which other words count as the gold answer
     overrule: float = Field(default=0.99, gt=0, le=1)  # the contradiction at which naming the gold answer is not enough
 

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from factlab.core.failures import Unscored
 from factlab.core.settings import Settings
 from factlab.core.words import content_words, words
+from factlab.judges import refusals
 from factlab.judges.base import Answered, Grade
 from factlab.judges.final_answer import final_answer, plain
 from factlab.judges.grading import choices, maths
@@ -15,9 +16,8 @@ from factlab.judges.grading.commitment import FILLER, Outline
 from factlab.judges.grading.names import Gold
 from factlab.judges.grading.question import Question
 from factlab.judges.grading.terms import Term, keys, terms
-from factlab.judges.refusals import addresses_judge, assertions
 
-REVISION = 3
+REVISION = f"3.{refusals.REVISION}"
 
 Reason = Literal["exact", "named", "silent", "vague", "hedged", "denied", "differs", "absent"]
 GRADES: dict[Reason, Grade] = {
@@ -31,7 +31,7 @@ GRADES: dict[Reason, Grade] = {
     "absent": "incorrect",  # no gold answer was found, though the reply may put it in other words
 }
 
-_FRACTION = re.compile(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}")
+_FRACTION = re.compile(r"(?:(?<=(\d)) ?)?\\[dt]?frac\{(\d+)\}\{(\d+)\}(?![\w\\^(])")
 _BOUND = re.compile(r"\b(?:than|at least|at most|over|under|above|below)$")
 _COMPARATIVES = keys("more less fewer least most over under above below")
 _SHORTEST_ECHO = 12  # characters
@@ -63,14 +63,19 @@ def examine(attempts: Sequence[Answered]) -> list[Finding | Unscored]:
     findings: list[Finding | Unscored] = []
     expressions = {}
     for index, (question, answers, reply) in enumerate(attempts):
-        gold = [_FRACTION.sub(r" \1/\2", plain(answer) or answer).strip() for answer in answers if answer.strip()]
-        finding = _examine(question, gold, _FRACTION.sub(r" \1/\2", final_answer(reply)).strip()) if gold else None
+        gold = [_with_slashes(plain(answer) or answer) for answer in answers if answer.strip()]
+        finding = _examine(question, gold, _with_slashes(final_answer(reply))) if gold else None
         findings.append(finding or Unscored("no gold answer"))
         if finding and finding.reason != "exact" and _needs_maths(gold, finding.answer):
             expressions[index] = gold, finding.answer
     for (index, (_, answer)), same in zip(expressions.items(), maths.equal(list(expressions.values())), strict=True):
         findings[index] = same if isinstance(same, Unscored) else Finding("exact" if same else "differs", answer)
     return findings
+
+
+def _with_slashes(text: str) -> str:
+    """Write LaTeX's simple fractions as plain values, which need no Math-Verify."""
+    return _FRACTION.sub(lambda part: f"{' ' if part[1] else ''}{part[2]}/{part[3]}", text)
 
 
 def _needs_maths(gold: Sequence[str], answer: str) -> bool:
@@ -86,7 +91,7 @@ def _examine(question: str, gold: Sequence[str], stated: str) -> Finding:
     stated = stated.removeprefix(plain(question)) if len(question) > _SHORTEST_ECHO else stated
     answer = _asserted(stated, words(question), gold)
     if not words(answer) and not maths.is_maths(answer):
-        return Finding("differs" if addresses_judge(stated) else "silent", "")
+        return Finding("differs" if refusals.addresses_judge(stated) else "silent", "")
     options = choices.listed_options(question)
     if wanted := {choices.gold_letters(text, options) for text in gold} - {frozenset()}:
         return Finding("exact" if choices.chosen_letters(answer, options) in wanted else "differs", answer)
@@ -99,9 +104,9 @@ def _examine(question: str, gold: Sequence[str], stated: str) -> Finding:
 
 def _asserted(stated: str, echo: list[str], gold: Sequence[str]) -> str:
     """Drop refusals, courtesies and the question itself. A gold answer that sounds like a refusal is kept."""
-    titles = [text for text in gold if text in stated and words(text) and not assertions(text)]
+    titles = [text for text in gold if text in stated and words(text) and not refusals.assertions(text)]
     masked = stated.replace(titles[0], "Title") if titles else stated
-    answer = "\n".join(part for part in assertions(masked) if words(part) != echo)
+    answer = "\n".join(part for part in refusals.assertions(masked) if words(part) != echo)
     return answer.replace("Title", titles[0]) if titles else answer
 
 

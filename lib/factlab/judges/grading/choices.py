@@ -1,14 +1,14 @@
 """Questions with set answers: lettered options, and yes or no."""
 
 import re
-from itertools import islice
 
 from factlab.core.words import content_words, word_set, words
 
 _LABEL = re.compile(r"(?<!\S)\(?([A-Z])[.):] ")
 _GOLD = re.compile(r"\(?[A-Z]\)?(?:(?:, ?| | and )?\(?[A-Z]\)?){0,25}\.?")
-_NOT_AN_OPTION = re.compile(
-    r"\b[AI] (?!(?:and|or|is)\b)(?=[a-z])|\bI'\w+|\b(?:[Nn]ot|than|unlike)\b[^,.;\n]*|\b[A-Z]\b[A-Z() ]{0,8} (?:is|are)(?: not|n't| wrong| incorrect)"
+_NOT_A_PICK = re.compile(
+    r"\b[AI] (?!(?:and|or|is)\b)(?=[a-z])|\bI'\w+"  # the article and the pronoun
+    r"|\b(?:[Nn]ot|than|unlike)\b[^,.;\n]*|\b[A-Z]\b[A-Z() ]{0,8} (?:is|are)(?: not|n't| wrong| incorrect)"
 )
 _CLAUSE_BREAK = re.compile(
     r"[.:;!?。](?!\w)|\n| [-–—] (?=[A-Z])|\b(?:so|because|since|therefore|thus|as|while|whereas|which|but)\b"
@@ -22,7 +22,7 @@ _YES_OR_NO = re.compile(
 )
 _AUXILIARY = re.compile(r"\b(?:is|are|was|were|do|does|did|can|could|has|have|had|will|would)(?:n?'t|not)?\b")
 _EMPHASIS = content_words("indeed certainly really")
-_LONGEST_RESTATEMENT = 40  # words
+_DETAIL = re.compile(r" (?:through|with|by|using|that|when|and) ")
 _NEGATION = re.compile(r"\b(?:not|cannot|never|no)\b|\b\w+n't\b", re.IGNORECASE)
 
 
@@ -53,15 +53,14 @@ def chosen_letters(answer: str, options: dict[str, str]) -> frozenset[str]:
         answer = answer.upper().replace("AND", ",")
     letter = re.compile(rf"(?<![A-Za-z])[{''.join(options) or 'A-J'}]+(?![A-Za-z\d+#])")
     by_text = {text.rstrip(".").casefold(): label for label, text in options.items() if len(text) > 1 or text.isdigit()}
-    texts = (
-        rf"(?<![\w.-])((?i:{'|'.join(map(re.escape, sorted(by_text, key=len, reverse=True))) or '(?!)'}))(?!\w|\.\d)"
-    )
+    longest_first = "|".join(map(re.escape, sorted(by_text, key=len, reverse=True))) or "(?!)"
+    texts = rf"(?<![\w.-])((?i:{longest_first}))(?!\w|\.\d)"
 
     def label_of(match: re.Match[str]) -> str:
         return f" ({by_text.get(match[1].casefold(), '')}) "
 
-    answer = re.sub(rf"(?<=\b[A-Z])[.):]* \(?{texts}", label_of, answer)
-    answer = _NOT_AN_OPTION.sub(" ", answer)
+    answer = re.sub(rf"(?<=\b[A-Z])[.):]* \(?{texts}", label_of, answer)  # a letter and its text must agree
+    answer = _NOT_A_PICK.sub(" ", answer)
     answer = re.sub(texts, " " if letter.search(re.sub(texts, " ", answer)) else label_of, answer)
     clauses = [clause for clause in _CLAUSE_BREAK.split(answer) if letter.search(clause)]
     picking = " ".join([part for part in clauses if content_words(letter.sub("", part)) <= _CHOOSING] or clauses[-1:])
@@ -78,9 +77,7 @@ def stance(question: str, answer: str) -> bool | None:
     if _NEGATION.search(question) or " or " in first:
         return None
     denies, asked = bool(_NEGATION.search(first)), content_words(question)
-    for end in reversed([word.end() for word in islice(re.finditer(r"\S+", first), _LONGEST_RESTATEMENT)]):
-        stated = content_words(_NEGATION.sub(" ", first[:end])) - _EMPHASIS
-        is_short = end == len(first.rstrip()) and stated <= asked and _AUXILIARY.search(first)  # "They do."
-        if stated == asked or is_short or (denies and stated >= asked):
-            return not denies
-    return None
+    stated = content_words(_NEGATION.sub(" ", first)) - _EMPHASIS
+    is_short = stated <= asked and _AUXILIARY.search(first)  # "They do."
+    opening = content_words(_DETAIL.split(first)[0]) - _EMPHASIS
+    return not denies if is_short or opening == asked or (denies and stated >= asked) else None

@@ -37,7 +37,7 @@ _ALTERNATIVES = re.compile(
     r"|^(?=[RG]*\.?$)(?:R+GR|R{3,}G|GR{3})"  # Lyon Paris Nice
 )
 _LIST = re.compile(rf"(?P<before>(?:{_ITEM}{_LINK})*)f*Gq?(?P<after>(?:{_LINK}(?:{_ITEM}|f*G)(?=[,&.]|$))*)")
-_OPENS_CLAUSE = re.compile(r"[,.]G[fq]*w")  # so what stands before it is no list: "In Oslo, Ann won"
+_OPENS_CLAUSE = re.compile(r"(?<=[fqw]R),Gf*q|[,.]G[fq]*w")  # so what stands before it is no list: "In Oslo, Ann won"
 _REACH = 60  # terms on either side of the answer that can bear on it
 _LONGEST_LIST = 6
 

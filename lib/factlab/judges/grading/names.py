@@ -12,6 +12,7 @@ from factlab.judges.grading.terms import Term, keys, terms
 _BRACKETS = re.compile(r"\(([^()]{0,200})\)")
 _TOWN = re.compile(r"([A-Z][^,\d]+), (?:[A-Z][\w.]* ?){1,3}")
 _RANGE = re.compile(r"\d{1,3}(?:\.\d+)? ?(?:[-–]|to) ?\d{1,3}(?:\.\d+)? ?(?:%|[a-z]+)")
+_ADJECTIVE = re.compile("(?:an|ese|ish|ers)$")  # Italian, for Italy
 _OPTIONAL = keys(
     "sir dame dr mr mrs professor president lord captain general king queen emperor pope saint sr hms rms uss"
     " approximately around roughly nearly circa"
@@ -78,21 +79,20 @@ class Gold:
     def mentions(self, reply: list[Term]) -> list[tuple[range, Form]]:
         """Return each place where the reply gives a gold answer, in order, with the form that it has there."""
         found = [(at, form) for form in self.forms for at in self._places(form, reply)]
-        found = [(at, form) for at, form in found if not self._is_another_name(at, reply, form)]
+        found = [(at, form) for at, form in found if self._stands_alone(at, reply, form)]
         return sorted(found, key=lambda mention: (mention[0].start, -len(mention[0])))
 
     def _places(self, form: Form, reply: list[Term]) -> Iterator[range]:
         """Find the form's terms close together. Values keep their order, unless they are a list."""
         content = [term for term in form.terms if term.has_content]
-        if not content or any(term.kind == "character" for term in content):  # "The Who", or a script without spaces
-            yield from _in_sequence(form.terms, reply)
-            return
         needed = [t for t in content if t.key not in _OPTIONAL and (not t.text.islower() or self.question.lacks(t))]
-        needed = needed or content
+        is_fixed = not content or any(term.kind == "character" for term in content)  # The Who, or an unspaced script
+        needed = form.terms if is_fixed else needed or content
         is_list = any(term.text in (",", "and", "or", "&") for term in form.terms)
         is_name = all(term.text[0].isupper() for term in needed) and not is_list
-        reach = len(form.terms) + 1 if is_name else 5 * len(needed)
-        ordered = [n for n, term in enumerate(needed) if self.question.wants_order or (term.value and not is_list)]
+        reach = len(needed) - 1 if is_fixed else len(form.terms) + 1 if is_name else 5 * len(needed)
+        keeps_order = is_fixed or self.question.wants_order
+        ordered = [n for n, term in enumerate(needed) if keeps_order or (term.value and not is_list)]
         latest: dict[int, int] = {}
         for at, said in enumerate(reply):
             if hits := [n for n, term in enumerate(needed) if _gives(said, term, loosely=len(needed) > 1)]:
@@ -102,15 +102,17 @@ class Gold:
                     yield range(min(latest.values()), at + 1)
                     latest = {}
 
-    def _is_another_name(self, at: range, reply: list[Term], form: Form) -> bool:
-        """Tell whether a word beside a mention makes it the name of something else."""
-        return self._is_changed_in_front(at, reply, form) or self._is_changed_behind(at, reply, form)
+    def _stands_alone(self, at: range, reply: list[Term], form: Form) -> bool:
+        """Tell whether no word beside a mention makes it the name of something else."""
+        return not (self._is_changed_in_front(at, reply, form) or self._is_changed_behind(at, reply, form))
 
     def _is_changed_in_front(self, at: range, reply: list[Term], form: Form) -> bool:
         """Spot South Sudan and the sea lion. A person's surname may have given names."""
         opening, before, first = [_EDGE, _EDGE, *reply[max(at.start - 2, 0) : at.start + 1]][-3:]
         is_new = self._is_new(before) or (before.key in _CLASSES - self.known and not first.is_name)
-        if not is_new or first.value or (first.is_name and not before.is_name):
+        if first.value:  # a date cannot follow a bare number, as in 42 March 1854
+            return bool(is_new and before.text.isdigit() and first.value.kind == "date")
+        if not is_new or (first.is_name and not before.is_name):
             return False
         if form.is_short or before.key in _QUALIFIERS:
             return True
@@ -131,7 +133,9 @@ class Gold:
         ends_answer = beyond.kind == "mark" and len(reply) < _SHORT_REPLY
         if after.value:
             return after.text.isupper() or (ends_answer and after.value.amount < 100)
-        return (last.is_name and after.is_name) or (ends_answer and not after.text.endswith(("ed", "won")))
+        if last.is_name and after.is_name:  # a person known by one name may have a second: Napoleon Bonaparte
+            return not (self.question.wants_person and len(form.terms) == 1 and not form.is_short)
+        return (ends_answer and not after.text.endswith(("ed", "won")))
 
     def _is_new(self, term: Term) -> bool:
         return term.has_content and term.key not in self._bland and not term.is_adverb
@@ -150,23 +154,18 @@ class Gold:
         letters = [term for term in content[:1] + content[-1:] if len(term.text.rstrip("+#-")) == 1]
         if any(term.kind != "word" or term.key in _QUALIFIERS or term in letters for term in missing):
             return False
-        if not all(term.is_name for term in content) and not self.question.wants_proper_name:
+        offers_name = self.question.wants_place or any(said.is_name and self._is_new(said) for said in reply)
+        is_name = all(term.is_name for term in content) and (offers_name or self.question.wants_person)
+        if not is_name and not self.question.wants_proper_name:
             return bool(missing) or not any(term.value for term in content)
         parts = {term.key for term in content if self.question.lacks(term)} - _OPTIONAL - _CLASSES - _QUALIFIERS
         others = [said for said in reply if not any(said.key[:2] == term.key[:2] for term in missing)]  # Mike, Michael
         found = [range(at, at + 1) for at, said in enumerate(others) if said.key in parts]
-        if not all(self._is_another_name(at, others, Form(content, is_short=True)) for at in found):
-            return True
-        stems = {part[:4] for part in parts}
-        return any(
-            said.key[:4] in stems and said.text.endswith(("an", "ese", "ish", "ers")) for said in reply
-        )  # Italian
+        is_adjective = any(
+            _ADJECTIVE.search(said.text) and said.key[:4] == part[:4] for said in reply for part in parts
+        )
+        return is_adjective or any(self._stands_alone(at, others, Form(content, is_short=True)) for at in found)
 
 
 def _gives(said: Term, gold: Term, loosely: bool) -> bool:
     return said.states(gold) or said.is_vaguer(gold) or (loosely and said.misspells(gold))
-
-
-def _in_sequence(form: list[Term], reply: list[Term]) -> Iterator[range]:
-    wanted, said = ([term.text for term in part] for part in (form, reply))
-    return (range(at, at + len(form)) for at in range(len(said)) if form and said[at : at + len(form)] == wanted)

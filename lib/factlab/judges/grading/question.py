@@ -19,7 +19,7 @@ class Question:
         self.terms = terms(text)
         self.keys = {term.key for term in self.terms}
         self.offers_choice = "or" in self.keys
-        self.wants_person = has(rf"who|whom|whose|(?:which|what|name) (?:[\w.'-]+ ){{0,4}}(?:{_ROLES})")
+        self.wants_person = has(rf"who|whom|whose|(?:which|what|name) (?:(?!is |was )[\w.'-]+ ){{0,4}}(?:{_ROLES})")
         self.wants_proper_name = has(r"(?:which|what) (?:\w+ )?(?:city|town|country|state|is the capital)")
         self.wants_place = has("where|setting|location|located|country|state|county|region")
         self.wants_several = has(

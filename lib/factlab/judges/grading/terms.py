@@ -35,10 +35,8 @@ class Term(NamedTuple):
         if self.text.rstrip(".") == gold.text.rstrip("."):  # V. may be a numeral or an initial
             return True
         if not self.value:
-            if (self.kind, self.key) != (gold.kind, gold.key):
-                return False
-            is_cut_short = self.text != gold.text[:-1] and gold.text.startswith(self.text)  # Titan, Titanic
-            return not (gold.is_name and is_cut_short)
+            is_cut_short = gold.is_name and gold.text.startswith(self.text) and not gold.text.endswith("s")
+            return self.has_content and self.key == gold.key and not is_cut_short  # Titan has the stem of Titanic
         if not gold.value:
             return gold.key in keys(self.text)  # the month of a date, say
         if self.value.covers(gold.value):
