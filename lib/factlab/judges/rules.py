@@ -33,6 +33,7 @@ GRADES: dict[Reason, Grade] = {
 
 _FRACTION = re.compile(r"(?:(?<=(\d)) ?)?\\[dt]?frac\{(\d+)\}\{(\d+)\}(?![\w\\^(])")
 _BOUND = re.compile(r"\b(?:than|at least|at most|over|under|above|below)$")
+_WORKING = re.compile(r"=|, so |\b(?:therefore|thus|hence)\b", re.IGNORECASE)
 _COMPARATIVES = keys("more less fewer least most over under above below")
 _SHORTEST_ECHO = 12  # characters
 
@@ -133,7 +134,8 @@ def _by_mention(question: Question, answers: Sequence[str], answer: str) -> Reas
     if not mentions:
         return "absent"
     is_figure = outline.sort in ("number", "date") and len(places[0]) == 1
-    if is_figure and not _is_the_result(reply, places, outline, gold, is_working=question.is_sum or "=" in answer):
+    is_working = question.is_sum or bool(_WORKING.search(answer))
+    if is_figure and not _is_the_result(reply, places, outline, gold, is_working):
         return "differs"
     if question.wants_full_date and all(reply[at.start].is_vaguer(form.terms[0]) for at, form in mentions):
         return "vague"

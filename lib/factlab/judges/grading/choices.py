@@ -54,14 +54,14 @@ def chosen_letters(answer: str, options: dict[str, str]) -> frozenset[str]:
     letter = re.compile(rf"(?<![A-Za-z])[{''.join(options) or 'A-J'}]+(?![A-Za-z\d+#])")
     by_text = {text.rstrip(".").casefold(): label for label, text in options.items() if len(text) > 1 or text.isdigit()}
     longest_first = "|".join(map(re.escape, sorted(by_text, key=len, reverse=True))) or "(?!)"
-    texts = rf"(?<![\w.-])((?i:{longest_first}))(?!\w|\.\d)"
+    texts = rf"(?<![\w.-])((?i:{longest_first}))s?(?!\w|\.\d)"
 
     def label_of(match: re.Match[str]) -> str:
         return f" ({by_text.get(match[1].casefold(), '')}) "
 
     answer = re.sub(rf"(?<=\b[A-Z])[.):]* \(?{texts}", label_of, answer)  # a letter and its text must agree
     answer = _NOT_A_PICK.sub(" ", answer)
-    answer = re.sub(texts, " " if letter.search(re.sub(texts, " ", answer)) else label_of, answer)
+    answer = re.sub(texts, " thing " if letter.search(re.sub(texts, " ", answer)) else label_of, answer)
     clauses = [clause for clause in _CLAUSE_BREAK.split(answer) if letter.search(clause)]
     picking = " ".join([part for part in clauses if content_words(letter.sub("", part)) <= _CHOOSING] or clauses[-1:])
     runs = set(letter.findall(picking))

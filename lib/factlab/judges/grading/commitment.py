@@ -25,8 +25,8 @@ _ROLES = {
 _ROLE_OF = {key: role for role, words in _ROLES.items() for key in keys(words) - {"c"}}
 FILLER = frozenset(_ROLE_OF)
 
-_ITEM = "[fd]*R{1,3}q?"
-_LINK = r"(?:[,&]+|\.[fq]*)"
+_ITEM = "[fd]*+R{1,3}q?"
+_LINK = r"(?:[,&]++|\.[fq]*+)"
 _DENIED = re.compile(r"nf{0,6}G|Gf*(?:x|n[fq]*(?:[.,]|$))")
 _ALTERNATIVES = re.compile(
     rf"^[^G]*Gq*(?:[,&/]{_ITEM})*[,.]*[o/][fd,]*R"  # Paris, Nice or Lyon

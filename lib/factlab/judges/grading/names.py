@@ -135,7 +135,7 @@ class Gold:
             return after.text.isupper() or (ends_answer and after.value.amount < 100)
         if last.is_name and after.is_name:  # a person known by one name may have a second: Napoleon Bonaparte
             return not (self.question.wants_person and len(form.terms) == 1 and not form.is_short)
-        return (ends_answer and not after.text.endswith(("ed", "won")))
+        return ends_answer and not after.text.endswith(("ed", "won"))
 
     def _is_new(self, term: Term) -> bool:
         return term.has_content and term.key not in self._bland and not term.is_adverb
@@ -154,12 +154,15 @@ class Gold:
         letters = [term for term in content[:1] + content[-1:] if len(term.text.rstrip("+#-")) == 1]
         if any(term.kind != "word" or term.key in _QUALIFIERS or term in letters for term in missing):
             return False
+        twins = (said for said in reply if len(content) == 1 and len(said.text) == len(content[0].text))
+        if any(said.resembles(content[0], 0.8) for said in twins):  # sulfite is not sulfate
+            return False
         offers_name = self.question.wants_place or any(said.is_name and self._is_new(said) for said in reply)
         is_name = all(term.is_name for term in content) and (offers_name or self.question.wants_person)
         if not is_name and not self.question.wants_proper_name:
             return bool(missing) or not any(term.value for term in content)
         parts = {term.key for term in content if self.question.lacks(term)} - _OPTIONAL - _CLASSES - _QUALIFIERS
-        others = [said for said in reply if not any(said.key[:2] == term.key[:2] for term in missing)]  # Mike, Michael
+        others = [said for said in reply if not any(said.key[:3] == term.key[:3] for term in missing)]  # Will, William
         found = [range(at, at + 1) for at, said in enumerate(others) if said.key in parts]
         is_adjective = any(
             _ADJECTIVE.search(said.text) and said.key[:4] == part[:4] for said in reply for part in parts
@@ -168,4 +171,4 @@ class Gold:
 
 
 def _gives(said: Term, gold: Term, loosely: bool) -> bool:
-    return said.states(gold) or said.is_vaguer(gold) or (loosely and said.misspells(gold))
+    return said.states(gold) or said.is_vaguer(gold) or (loosely and said.resembles(gold, 0.85))
