@@ -23,7 +23,8 @@ _REASON = re.compile(r"(?<=\S) (?:because|since)\b.*")
 _LATEX_STYLE = re.compile(r"\\(?:text(?:bf|it)?|math(?:rm|bf)|mbox)\{([^{}]*+)\}")
 _MARKUP = re.compile(
     r"(?<![\w)*])\*++(?=\S)|(?<=[^\s*])\*{1,3}+(?![\w(])|(?<!\w)_{1,2}|_{1,2}(?!\w)|`"  # emphasis and code
-    r"|^ *+(?:[-*•>]|#{1,3}|####(?! ?[-$\d])) |\[\^?\d\d?\^?\](?<=.....)|(?<=\])\(http[^ ()]*\)"  # bullets, headings, citations, links
+    r"|^ *+(?:[-*•>]|#{1,3}|####(?! ?[-$\d])) "  # bullets and headings
+    r"|(?<=[a-z .\]])(?<!sqrt)\[\^?\d\d?\^?\]|(?<=\])\(http[^ ()]*\)"  # citations and links
     r"|\\[()\[\],!]|\\(?=[$%])|\\(?:left|right)\b|\{(?=,\})|(?<=\{,)\}",  # LaTeX's delimiters and spacing
     re.MULTILINE,
 )

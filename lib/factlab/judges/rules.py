@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from factlab.core.failures import Unscored
 from factlab.core.settings import Settings
-from factlab.core.words import content_words, words
+from factlab.core.words import words
 from factlab.judges import refusals
 from factlab.judges.base import Answered, Grade
 from factlab.judges.final_answer import final_answer, plain

@@ -66,7 +66,7 @@ _MARKS = {
 }
 _MARK_OF = {form: mark for mark, forms in _MARKS.items() for form in forms.split()} | {"\n": "."}
 _NO_UNIT = {"", "degree", "degrees"}
-_SAME_AS = {"st": "saint", "mt": "mount", "usa": "us", "junior": "jr", "senior": "sr"}
+_SAME_AS = {"st": "saint", "mt": "mount", "usa": "us", "junior": "jr", "senior": "sr", "bce": "bc"}
 _ROMAN = {
     tens + ones: 10.0 * ten + one
     for ten, tens in enumerate(["", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX", "XC"])
