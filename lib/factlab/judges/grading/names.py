@@ -154,8 +154,7 @@ class Gold:
         letters = [term for term in content[:1] + content[-1:] if len(term.text.rstrip("+#-")) == 1]
         if any(term.kind != "word" or term.key in _QUALIFIERS or term in letters for term in missing):
             return False
-        twins = (said for said in reply if len(content) == 1 and len(said.text) == len(content[0].text))
-        if any(said.resembles(content[0], 0.8) for said in twins):  # sulfite is not sulfate
+        if len(content) == 1 and any(_differ_by_a_letter(said.key, content[0].key) for said in reply):
             return False
         offers_name = self.question.wants_place or any(said.is_name and self._is_new(said) for said in reply)
         is_name = all(term.is_name for term in content) and (offers_name or self.question.wants_person)
@@ -163,12 +162,18 @@ class Gold:
             return bool(missing) or not any(term.value for term in content)
         parts = {term.key for term in content if self.question.lacks(term)} - _OPTIONAL - _CLASSES - _QUALIFIERS
         others = [said for said in reply if not any(said.key[:3] == term.key[:3] for term in missing)]  # Will, William
-        found = [range(at, at + 1) for at, said in enumerate(others) if said.key in parts]
+        found = [range(at, at + 1) for at, said in enumerate(others) if said.key in parts][: len(parts)]
+        short = Form(content, is_short=True)
         is_adjective = any(
             _ADJECTIVE.search(said.text) and said.key[:4] == part[:4] for said in reply for part in parts
         )
-        return is_adjective or any(self._stands_alone(at, others, Form(content, is_short=True)) for at in found)
+        return is_adjective or (bool(found) and all(self._stands_alone(at, others, short) for at in found))
+
+
+def _differ_by_a_letter(one: str, other: str) -> bool:
+    """Spot sulfite for sulfate, which a model takes for one word."""
+    return len(one) == len(other) and sum(map(str.__ne__, one, other)) == 1
 
 
 def _gives(said: Term, gold: Term, loosely: bool) -> bool:
-    return said.states(gold) or said.is_vaguer(gold) or (loosely and said.resembles(gold, 0.85))
+    return said.states(gold) or said.is_vaguer(gold) or (loosely and said.misspells(gold))

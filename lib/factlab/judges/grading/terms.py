@@ -50,9 +50,9 @@ class Term(NamedTuple):
             return False
         return gold.value.covers(self.value) and (bool(self.value.date) or gold.value.kind == "decade")
 
-    def resembles(self, gold: "Term", likeness: float) -> bool:
+    def misspells(self, gold: "Term") -> bool:
         is_close = self.kind == gold.kind == "word" and len(gold.key) > 4 and abs(len(gold.key) - len(self.key)) <= 1
-        return is_close and SequenceMatcher(None, gold.key, self.key).ratio() > likeness
+        return is_close and SequenceMatcher(None, gold.key, self.key).ratio() > 0.85
 
 
 _UNSPACED = f"{HAN}\u3040-\u30ff\uac00-\ud7af"
