@@ -14,6 +14,7 @@ from factlab.core.marking import marked_rows
 from factlab.core.records import Passage
 from factlab.core.sentences import split_sentences
 from factlab.core.words import content_words, words
+from factlab.judges.evidence import WORTH_QUOTING
 
 if TYPE_CHECKING:
     from factlab.judges.scoring import Audit, CheckedClaim, CheckedPart
@@ -55,7 +56,8 @@ def quotation(claim: CheckedClaim) -> Quotation:
         return _quoted(claim.verdict.sentence, claim.source) if claim.source else Quotation(claim.verdict.sentence)
     wanted = content_words(claim.statement)
     found = (_quoted(sentence, passage) for passage in claim.evidence for sentence in split_sentences(passage.text))
-    return max([Quotation(), *found], key=lambda quoted: len(wanted & content_words(quoted.sentence)))
+    shares = {quoted: len(wanted & content_words(quoted.sentence)) / (len(wanted) or 1) for quoted in found}
+    return max((each for each in shares if shares[each] >= WORTH_QUOTING), key=shares.__getitem__, default=Quotation())
 
 
 def _quoted(sentence: str, passage: Passage) -> Quotation:
