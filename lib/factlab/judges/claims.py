@@ -113,7 +113,7 @@ class _Reader:
         reasons = [""] * len(block.text)
         for citation in CITATION.finditer(block.text):
             reasons[citation.start() : citation.end()] = ["a citation"] * len(citation[0])
-        blanked = "".join(" " if reason else char for char, reason in zip(block.text, reasons, strict=True))
+        blanked = CITATION.sub(lambda mark: mark[0] if mark[0][0].isalpha() else " " * len(mark[0]), block.text)
         spans = [(0, len(blanked))] if block.kind == "row" and len(blanked) < 600 else sentence_spans(blanked)
         for start, end in spans:
             is_last = end == spans[-1][1] and following is not None

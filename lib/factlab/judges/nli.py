@@ -58,19 +58,16 @@ class Calibration(Settings):
     """
 
     reranker: ModelName = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    entailed: tuple[float, float] = (0.5, 1.4)  # for entailment, then a constant
+    entailed: tuple[float, float] = (0.5, 1.32)  # for entailment, then a constant
     # For the first of `Overlap`'s fields, then a constant.
-    covered: tuple[float, ...] = Field((0.1, -0.16, -2.4, -2.65, 1.6, 1.9), min_length=5, max_length=6)
+    covered: tuple[float, ...] = Field((0.1, -0.14, -2.3, -2.57, 2.08, 1.82), min_length=5, max_length=6)
 
     def coverage(self, overlaps: np.ndarray) -> np.ndarray:
         """Give the most support that each row of `Overlap` allows, whatever the entailment."""
         return expit(overlaps[:, : len(self.covered) - 1] @ self.covered[:-1] + self.covered[-1])
 
     def support(self, signals: Signals) -> np.ndarray:
-        """A premise that contradicts the claim gives it no more than its plain entailment."""
-        entailed = expit(signals[:, 0] * self.entailed[0] + self.entailed[1])
-        support = entailed * self.coverage(signals[:, 2:])
-        return np.where(signals[:, 1], np.minimum(support, expit(signals[:, 0])), support)
+        return expit(signals[:, 0] * self.entailed[0] + self.entailed[1]) * self.coverage(signals[:, 2:])
 
 
 class NliVerifierSettings(Settings):
@@ -81,7 +78,7 @@ class NliVerifierSettings(Settings):
     passages: Literal["pooled", "each"] = "pooled"  # one premise from them all, or the best of one premise each
     evidence_ratio: int | None = Field(default=6, gt=0)  # tokens per claim token; None fills the window
     calibration: Calibration | None = Calibration()  # None takes the entailment probability as it is
-    threshold: float = Field(default=0.47, gt=0, lt=1)  # the least support that counts as supported
+    threshold: float = Field(default=0.51, gt=0, lt=1)  # the least support that counts as supported
     refute_threshold: float = Field(default=0.8, gt=0, lt=1)  # the least probability of contradiction that refutes
     refute_overlap: float = Field(default=0.4, ge=0, le=1)  # with less of the claim's words, it is off topic
     # Pairs that the entailment models skip, since overlap alone shows them to be this. No `supported` changes.
@@ -180,7 +177,7 @@ class NliVerifier:
         rivals = [
             (row, sentence, statement)
             for row, (premise, claim) in enumerate(pairs)
-            if signals[row, 1] and verdicts[row].label == "unknown" and settings.skip != "unsupported"
+            if signals[row, 1] and (verdicts[row].label == "supported" or settings.skip != "unsupported")
             for sentence in reversed(premise.nearest[:2])
             if _could_refute(sentence.words, statement := split_context(claim)[0], settings.refute_overlap)
         ]
@@ -189,7 +186,9 @@ class NliVerifier:
             kept = (np.exp(score[2]) >= settings.refute_threshold for score in scores)
             rivals = list(compress(rivals, kept))
         for row, sentence, _ in rivals:
-            verdicts[row] = verdicts[row]._replace(label="refuted", sentence=sentence.quote)
+            verdicts[row] = Verdict(
+                "refuted", min(verdicts[row].support, 1 - settings.refute_threshold), sentence.quote
+            )
         return verdicts
 
 
