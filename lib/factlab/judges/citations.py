@@ -29,9 +29,10 @@ CITATION = re.compile(
             r"[\[(](?:see )?(?:https?://[^\s()\[\]]{1,300}"
             r"|[\w/-]{1,80}\.(?:md|pdf|txt|html|docx)(?:, [^()\[\]]{1,20})?)[\])]",
             r"\[[A-Z][\w'-]+(?: et al\.)?,? (?:19|20)\d\d[a-z]?\]",
-            r"(?<=[Pp]assage )\d{1,2}\b",
+            rf"(?i:(?:^|(?<=\. ))this (?:\w+ )?(?:is|can be) (?:{_SAYS}|found) in {_SOURCE}\.)",
         ]
     )
 )
+PASSAGE_NUMBER = re.compile(rf"\bpassages?{_NUMBERS}", re.IGNORECASE)  # left in a claim where a cut would break it
 REFERENCES = re.compile(r"\W*(?:sources?|references?|citations?|bibliography|further reading)\W*(?::|$)", re.IGNORECASE)
 REFERENCE = re.compile(r"\W{0,9}(?:\[\d+\] .{0,200})?(?:https?://|www\.)\S+|\[(?:\^\w+|\d+)\]: .*")  # a line of its own

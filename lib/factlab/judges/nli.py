@@ -14,6 +14,7 @@ from factlab.core.settings import Settings
 from factlab.core.words import content_words
 from factlab.engines.models import ModelName
 from factlab.judges.base import Check, Verdict
+from factlab.judges.citations import PASSAGE_NUMBER
 from factlab.judges.claims import split_context
 from factlab.judges.evidence import WORTH_QUOTING, Premise, select_evidence
 from factlab.judges.pronouns import leans_back
@@ -58,9 +59,9 @@ class Calibration(Settings):
     """
 
     reranker: ModelName = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    entailed: tuple[float, float] = (0.5, 1.32)  # for entailment, then a constant
+    entailed: tuple[float, float] = (0.5, 1.36)  # for entailment, then a constant
     # For the first of `Overlap`'s fields, then a constant.
-    covered: tuple[float, ...] = Field((0.1, -0.14, -2.3, -2.57, 2.08, 1.82), min_length=5, max_length=6)
+    covered: tuple[float, ...] = Field((0.1, -0.14, -2.33, -2.51, 2.05, 1.74), min_length=5, max_length=6)
 
     def coverage(self, overlaps: np.ndarray) -> np.ndarray:
         """Give the most support that each row of `Overlap` allows, whatever the entailment."""
@@ -78,7 +79,7 @@ class NliVerifierSettings(Settings):
     passages: Literal["pooled", "each"] = "pooled"  # one premise from them all, or the best of one premise each
     evidence_ratio: int | None = Field(default=6, gt=0)  # tokens per claim token; None fills the window
     calibration: Calibration | None = Calibration()  # None takes the entailment probability as it is
-    threshold: float = Field(default=0.51, gt=0, lt=1)  # the least support that counts as supported
+    threshold: float = Field(default=0.5, gt=0, lt=1)  # the least support that counts as supported
     refute_threshold: float = Field(default=0.8, gt=0, lt=1)  # the least probability of contradiction that refutes
     refute_overlap: float = Field(default=0.4, ge=0, le=1)  # with less of the claim's words, it is off topic
     # Pairs that the entailment models skip, since overlap alone shows them to be this. No `supported` changes.
@@ -223,7 +224,7 @@ def _could_refute(said: set[str], statement: str, least_shared: float) -> bool:
 
 def _overlap(premise: Premise, claim: str, relevance: float) -> Overlap:
     statement, context = split_context(claim)
-    wanted, said = content_words(statement), content_words(premise.text)
+    wanted, said = content_words(PASSAGE_NUMBER.sub("", statement)), content_words(premise.text)
     missing = wanted - said
     meant = _names(f" {context}") if leans_back(statement) else set()  # one of these is who "she" is
     return Overlap(
