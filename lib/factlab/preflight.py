@@ -10,6 +10,7 @@ from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.chat import encode
 from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Server
+from factlab.judges.facts import TrainedExtractorSettings
 from factlab.judges.nli import NliVerifierSettings
 from factlab.run import Run
 from factlab.training.checks import check_trainer
@@ -32,6 +33,9 @@ def check(run: Run, sections: Collection[str]) -> None:
     for judge in find_all(NliVerifierSettings, parts):
         for name in filter(None, (judge.model, judge.second_model)):
             _configuration(name)
+    for extractor in find_all(TrainedExtractorSettings, parts):
+        _configuration(extractor.entailment_model)
+        _check_model(extractor.checkpoint, [])
     for model in dict.fromkeys(find_all(Checkpoint, parts)):
         _check_model(model, [request for request in requests if (request.model or profile.model) == model])
 

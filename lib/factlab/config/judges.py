@@ -19,6 +19,7 @@ from factlab.judges.extractor import (
     SentenceExtractor,
     SentenceExtractorSettings,
 )
+from factlab.judges.facts import TrainedExtractor, TrainedExtractorSettings
 from factlab.judges.llm import LlmExtractor, LlmGrader, LlmSettings, LlmVerifier
 from factlab.judges.local_grader import LocalGrader, LocalGraderSettings
 from factlab.judges.nli import NliVerifier, NliVerifierSettings
@@ -64,6 +65,7 @@ _JUDGES: dict[str, dict[str, Any]] = {
         "exact": ExactExtractor,
         "local": LocalExtractor,
         "sentences": SentenceExtractor,
+        "trained": TrainedExtractor,
         "llm": LlmExtractor,
     },
     "verifier": {"exact": ExactVerifier, "nli": NliVerifier, "llm": LlmVerifier},
@@ -72,7 +74,7 @@ _JUDGES: dict[str, dict[str, Any]] = {
 
 
 class JudgeSettings(Settings):
-    extractor: Annotated[_AnyRole | LocalExtractorSettings | SentenceExtractorSettings, _BY_KIND]
+    extractor: Annotated[_AnyRole | LocalExtractorSettings | SentenceExtractorSettings | TrainedExtractorSettings, _BY_KIND]
     verifier: Annotated[_AnyRole | NliVerifierSettings, _BY_KIND]
     grader: Annotated[_AnyRole | LocalGraderSettings | RuleGraderSettings, _BY_KIND]
 

@@ -4,7 +4,7 @@
 
 Recall and precision are against a checklist, and truth comes from a model; `offline.py` builds both beforehand.
 `reward.py` has the formula, `training.py` what it trains on, `evaluation.py` the test, and `experiment.py` the
-ablations and baselines.
+ablations and baselines. `extractor.py` trains the model that cuts real answers into short facts.
 """
 
 from pathlib import Path
@@ -14,7 +14,7 @@ from factlab.methods.klcf import figures, offline
 from factlab.methods.klcf.evaluation import answers, evaluate
 from factlab.methods.klcf.experiment import ABLATIONS, longest_requests, reward_times, run_experiment, trained_model
 from factlab.methods.klcf.long_answers import KLCFSettings
-from factlab.methods.klcf.offline import starting_model, truthfulness_model
+from factlab.methods.klcf.offline import judges_of, starting_model, truthfulness_model
 from factlab.methods.klcf.reward import KLCFReward, klcf_terms
 from factlab.methods.klcf.settings import KLCFPrompts, KLCFSection
 from factlab.methods.klcf.training import training_rows
@@ -22,8 +22,8 @@ from factlab.methods.klcf.truthfulness import TruthfulnessModel, truthfulness_su
 from factlab.report.summary import summarise
 
 __all__ = [
-    "METHOD", "KLCFReward", "KLCFSettings", "TruthfulnessModel", "answers", "evaluate", "klcf_terms", "offline",
-    "reward_times", "starting_model", "trained_model", "training_rows", "truthfulness_model",
+    "METHOD", "KLCFReward", "KLCFSettings", "TruthfulnessModel", "answers", "evaluate", "judges_of", "klcf_terms",
+    "offline", "reward_times", "starting_model", "trained_model", "training_rows", "truthfulness_model",
 ]  # fmt: skip
 
 METHOD = Method(

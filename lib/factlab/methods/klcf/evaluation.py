@@ -97,7 +97,7 @@ def score_answers(run: Run, given: pd.DataFrame) -> pd.DataFrame:
         ]
         table = pd.DataFrame(rows, present.index)
     else:
-        table = score(present.answer, run.kb, run.judges, topics, full_answer=full_answer).astype(float)
+        table = score(present.answer, run.kb, offline.judges_of(run), topics, full_answer=full_answer).astype(float)
     table = table.reindex(given.index)
     if len(present) < len(given):
         table["unscored"] = table.get("unscored", pd.Series(0, given.index)).mask(given.answer.isna(), 1)

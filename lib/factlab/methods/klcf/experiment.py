@@ -69,7 +69,8 @@ ABLATIONS = (*(name for name in RECIPES if name not in HEADLINE), "cove")
 
 def reward_of(run: Run, recipe: Recipe, judges: Judges | None = None) -> Reward:
     """Build a recipe's reward. Every recipe shares the run's one truthfulness model."""
-    settings, judges, start = recipe.applied(run).profile.klcf, judges or run.judges, offline.starting_model(run)
+    settings, start = recipe.applied(run).profile.klcf, offline.starting_model(run)
+    judges = judges or offline.judges_of(run)
     if recipe.reward == "intuitor":
         return IntuitorReward(judges)
     if recipe.reward == "klcf" or recipe.reward == "p_true":
@@ -120,7 +121,7 @@ def reward_times(run: Run) -> pd.DataFrame:
 
 
 def _timed_rewards(run: Run) -> dict[str, Reward]:
-    return {name: reward_of(run, Recipe(reward=name), run.profile.judges.load(None)) for name in _TIMED}
+    return {name: reward_of(run, Recipe(reward=name), offline.judge_settings(run).load(None)) for name in _TIMED}
 
 
 def run_experiment(run: Run) -> dict[str, pd.DataFrame]:

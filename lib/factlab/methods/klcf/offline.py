@@ -7,12 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from factlab.config.judges import JudgeSettings
 from factlab.core.failures import Unscored, stop_if_many
 from factlab.core.files import read_json, write_json
 from factlab.core.prompts import Messages
 from factlab.core.records import Question
 from factlab.data.tasks import Split, main_set
 from factlab.engines.models import Checkpoint
+from factlab.judges.panel import Judges
 from factlab.judges.scoring import Audit, audit
 from factlab.methods.klcf.checklists import Labelled, checklist
 from factlab.methods.klcf.long_answers import parse_long
@@ -25,6 +27,21 @@ Checklists = dict[str, list[str]]  # by the query's id
 def starting_model(run: Run) -> Checkpoint:
     """Return the policy that the profile names for KLCF, or else the run's base model."""
     return run.profile.klcf.model or run.base_model
+
+
+def judge_settings(run: Run) -> JudgeSettings:
+    """Return the profile's choice of judges, with KLCF's own extractor if it has one."""
+    return _with_own_extractor(run).profile.judges
+
+
+def judges_of(run: Run) -> Judges:
+    """Return the judges that KLCF's checklists, rewards and test all use, so that they count the same facts."""
+    return _with_own_extractor(run).judges
+
+
+def _with_own_extractor(run: Run) -> Run:
+    extractor = run.profile.klcf.extractor
+    return run.changed({"judges.extractor": extractor}) if extractor else run
 
 
 def model_name(run: Run) -> str:
@@ -54,9 +71,10 @@ def verify(run: Run, asked: Sequence[Question], replies: Sequence[Sequence[str]]
     """Extract the claims of each query's replies, and check them against the knowledge base."""
     answers = [parse_long(reply, run.profile.klcf.reward.thinking).answer or "" for some in replies for reply in some]
     topics = [query.topic for query, some in zip(asked, replies, strict=True) for _ in some]
-    audits = audit(answers, run.kb, run.judges, topics)
+    judges = judges_of(run)
+    audits = audit(answers, run.kb, judges, topics)
     unscored = sum(each.supported is None for each in audits)
-    stop_if_many(unscored, len(audits), "samples went unscored", run.judges.failures)
+    stop_if_many(unscored, len(audits), "samples went unscored", judges.failures)
     in_turn = iter(audits)
     return [[next(in_turn) for _ in some] for some in replies]
 
@@ -72,7 +90,7 @@ def labelled_claims(run: Run, split: Split) -> list[list[Labelled]]:
     def label() -> list[list[Labelled]]:
         return list(map(claims_of, verify(run, asked, sample(run, start, asked))))
 
-    inputs = [asked, start, run.profile.klcf, run.profile.prompts, run.profile.seed, run.judges, run.kb]
+    inputs = [asked, start, run.profile.klcf, run.profile.prompts, run.profile.seed, judges_of(run), run.kb]
     return run.remember("klcf claims", inputs, label)
 
 

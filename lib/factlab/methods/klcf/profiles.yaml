@@ -34,6 +34,7 @@ smoke:
 
 small:
   klcf:
+    extractor: {kind: trained}
     train_queries: 80
     test_queries: 50
     samples: 3

@@ -5,6 +5,7 @@ from pydantic import PositiveFloat, PositiveInt
 from factlab.core.prompts import ClaimPrompt, QuestionPrompt
 from factlab.core.settings import Settings
 from factlab.engines.models import Checkpoint
+from factlab.judges.facts import TrainedExtractorSettings
 from factlab.judges.llm import LlmSettings
 from factlab.methods.klcf.long_answers import KLCFSettings
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
@@ -12,6 +13,7 @@ from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 
 class KLCFSection(Settings):
     model: Checkpoint | None = None  # by default, the profile's
+    extractor: TrainedExtractorSettings | None = None  # of short facts, for every stage; by default, the profile's
     train_queries: PositiveInt  # at most, like the next
     test_queries: PositiveInt
     test_samples: PositiveInt = 1  # for each query
