@@ -19,6 +19,8 @@ from factlab.core.words import content_words
 from factlab.engines.base import Request, Sampling
 from factlab.engines.models import Checkpoint, ModelName
 from factlab.judges import nli
+from factlab.judges.claims import split_context, with_context, wording
+from factlab.judges.extractor import LocalExtractor, LocalExtractorSettings
 from factlab.judges.weights import LoadedModels, local_weights
 
 BASE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -58,15 +60,19 @@ class TrainedExtractorSettings(Settings):
 
 class TrainedExtractor:
     def __init__(self, settings: TrainedExtractorSettings) -> None:
-        self.settings = settings
+        self.settings, self._whole = settings, LocalExtractor(LocalExtractorSettings())
 
     @property
     def identity(self) -> str:
-        weights = digest(self.settings.checkpoint, local_weights(self.settings.entailment_model))
-        return f"{_REVISION} {self.settings.model_dump_json()} {weights}"
+        parts = digest(self._whole, self.settings.checkpoint, local_weights(self.settings.entailment_model))
+        return f"{_REVISION} {self.settings.model_dump_json()} {parts}"
 
     def __call__(self, items: Sequence[str]) -> list[list[str]]:
-        raise NotImplementedError
+        """Give each text's distinct claims. A fact keeps the context of its statement."""
+        texts = [list(map(split_context, claims)) for claims in self._whole(items)]
+        cut = self.cut([statement for text in texts for statement, _ in text])
+        found = ([with_context(fact, context) for statement, context in text for fact in cut[statement]] for text in texts)
+        return [list({wording(claim): claim for claim in claims}.values()) for claims in found]
 
     def cut(self, statements: Sequence[str]) -> dict[str, list[str]]:
         """Return the claims of each distinct statement."""
