@@ -74,7 +74,9 @@ _JUDGES: dict[str, dict[str, Any]] = {
 
 
 class JudgeSettings(Settings):
-    extractor: Annotated[_AnyRole | LocalExtractorSettings | SentenceExtractorSettings | TrainedExtractorSettings, _BY_KIND]
+    extractor: Annotated[
+        _AnyRole | LocalExtractorSettings | SentenceExtractorSettings | TrainedExtractorSettings, _BY_KIND
+    ]
     verifier: Annotated[_AnyRole | NliVerifierSettings, _BY_KIND]
     grader: Annotated[_AnyRole | LocalGraderSettings | RuleGraderSettings, _BY_KIND]
 

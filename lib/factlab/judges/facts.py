@@ -4,7 +4,6 @@ A fact stays only if it has no word of its own and its statement entails it. If 
 out, the whole statement is a claim too.
 """
 
-import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -15,33 +14,17 @@ from factlab.core.identity import digest
 from factlab.core.paths import bundled
 from factlab.core.prompts import Messages
 from factlab.core.settings import Settings
-from factlab.core.words import content_words
 from factlab.engines.base import Request, Sampling
 from factlab.engines.models import Checkpoint, ModelName
 from factlab.judges import nli
 from factlab.judges.claims import split_context, with_context, wording
 from factlab.judges.extractor import LocalExtractor, LocalExtractorSettings
+from factlab.judges.grounding import can_be_cut, covers, grounded
 from factlab.judges.weights import LoadedModels, local_weights
 
 BASE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
-_REVISION = 1
-_LONGEST_STATEMENT = 500  # characters; a longer one stays whole
-_LINKING = content_words("called named titled released aired born died located one until")  # a fact may add these
-_CONNECTIVES = content_words(
-    "including however additionally addition furthermore moreover overall throughout both well other various several"
-)  # and the facts may leave these out
-# A part of a denial, a condition, a choice or someone's say-so is not itself asserted.
-_QUALIFIED = re.compile(
-    r"n['’]t\b|\b(?:not|no|never|neither|nor|none|nobody|nothing|cannot|without|hardly|except|instead|rather"
-    r"|if|unless|whether|or|(?-i:may)|might|could|would|should|must|perhaps|possibly|probably|(?:un)?likely"
-    r"|according|say|says|said|thinks?|thought|reported(?:ly)?|den(?:y|ies|ied)|hope[sd]?|plan(?:s|ned)"
-    r"|(?:fail|refus|claim|alleg|accus|rumo|believ|suppos|suspect|doubt|pretend|wrong|false|myth|mistak)\w*)\b",
-    re.IGNORECASE,
-)
-_POINTS_BACK = re.compile(r"(?:The [a-z]+|It|Its|They|Their|This|That|These|Those)\b")
-_NAME = re.compile(r"\b[^\W\d_a-z]\w*")
-_FIGURE = re.compile(r"(?:(?<!\w)[-−])?\d+(?:[.,:/]\d+)*|[%$€£¥<>=~+#°]")
+_REVISION = 1  # of this file and grounding.py
 
 _engine = LoadedModels(Checkpoint.engine, digest)
 
@@ -50,8 +33,8 @@ class TrainedExtractorSettings(Settings):
     kind: Literal["trained"] = "trained"
     model: Checkpoint | None = None  # by default, `BASE_MODEL` with the adapter that comes with the kit
     entailment_model: ModelName = nli.BASE_MODEL
-    least_entailment: float = Field(default=0.9, gt=0, lt=1)  # of a fact by its statement
-    least_coverage: float = Field(default=0.8, ge=0, le=1)  # of a statement's content words by its facts
+    least_entailment: float = Field(default=0.995, gt=0, lt=1)  # of a fact by its statement
+    least_coverage: float = Field(default=0.9, ge=0, le=1)  # of a statement's content words by its facts
 
     @property
     def checkpoint(self) -> Checkpoint:
@@ -71,7 +54,9 @@ class TrainedExtractor:
         """Give each text's distinct claims. A fact keeps the context of its statement."""
         texts = [list(map(split_context, claims)) for claims in self._whole(items)]
         cut = self.cut([statement for text in texts for statement, _ in text])
-        found = ([with_context(fact, context) for statement, context in text for fact in cut[statement]] for text in texts)
+        found = (
+            [with_context(fact, context) for statement, context in text for fact in cut[statement]] for text in texts
+        )
         return [list({wording(claim): claim for claim in claims}.values()) for claims in found]
 
     def cut(self, statements: Sequence[str]) -> dict[str, list[str]]:
@@ -108,33 +93,3 @@ def prompt_for(statement: str) -> Messages:
         {"role": "system", "content": "Split the sentence into short, separate facts."},
         {"role": "user", "content": statement},
     ]
-
-
-def can_be_cut(statement: str) -> bool:
-    return len(statement) <= _LONGEST_STATEMENT and not _QUALIFIED.search(statement)
-
-
-def grounded(lines: Sequence[str], statement: str) -> list[str]:
-    """Keep the distinct lines that stand alone and add nothing. A single line is no cut, and is not kept."""
-    facts = list(dict.fromkeys(line.strip() for line in lines if content_words(line)))
-    return [fact for fact in facts if len(facts) > 1 and adds_nothing(fact, statement) and stands_alone(fact, statement)]
-
-
-def adds_nothing(fact: str, statement: str) -> bool:
-    return content_words(fact) <= content_words(statement) | _LINKING
-
-
-def stands_alone(fact: str, statement: str) -> bool:
-    """Tell whether the fact opens with no "It" or "The film" that only its statement could explain."""
-    opening = _POINTS_BACK.match(fact)
-    return not opening or bool(re.search(rf"(?:^|, ){opening[0]}\b", statement, re.IGNORECASE))
-
-
-def covers(facts: Sequence[str], statement: str, least: float) -> bool:
-    """Tell whether the facts hold every name and figure of the statement, and this share of its content words."""
-    said = " ".join(facts)
-    wanted = content_words(statement) - _CONNECTIVES
-    lost = wanted - content_words(said)
-    names = content_words(" ".join(_NAME.findall(statement)))
-    has_figures = set(_FIGURE.findall(statement)) <= set(_FIGURE.findall(said))
-    return bool(facts) and has_figures and not lost & names and len(lost) <= (1 - least) * len(wanted)

@@ -14,7 +14,8 @@ from typing import NamedTuple
 from factlab.core.files import read_json, write_json
 from factlab.core.prompts import Messages
 from factlab.engines.models import Checkpoint
-from factlab.judges.facts import BASE_MODEL, adds_nothing, prompt_for, stands_alone
+from factlab.judges.facts import BASE_MODEL, prompt_for
+from factlab.judges.grounding import adds_no_word, stands_alone
 from factlab.judges.labels import read_labels
 from factlab.training.settings import SftSettings
 
@@ -65,7 +66,7 @@ def examples(sentences: Sequence[Annotated]) -> list[tuple[Messages, str]]:
             sentence = _PRONOUN.sub(name, sentence, count=1)
         if mention := _mention(name, sentence):
             facts = [_calling(mention, name, fact) for fact in facts]
-        facts = [fact for fact in facts if adds_nothing(fact, sentence)]
+        facts = [fact for fact in facts if adds_no_word(fact, sentence)]
         if facts and all(stands_alone(fact, sentence) for fact in facts):
             made.append((prompt_for(sentence), "\n".join(facts)))
     return made
@@ -93,7 +94,7 @@ def train_extractor(
     seed: int = 0,
 ) -> None:
     """Train a LoRA adapter on the examples, and save it at half precision in `out`, a new or empty folder."""
-    from safetensors.torch import load_file, save_file
+    from safetensors.torch import load_file, save
 
     from factlab.training.sft import train_sft
 
@@ -107,9 +108,8 @@ def train_extractor(
         trained = Path(scratch)
         train_sft(Checkpoint(path=model), taught, settings, seed, trained)
         weights = load_file(trained / "adapter_model.safetensors")
-        save_file({name: weight.half() for name, weight in weights.items()}, out / "adapter_model.safetensors")
-        for name in ("adapter_config.json", "log.json"):
-            write_json(out / name, read_json(trained / name))
+        (out / "adapter_model.safetensors").write_bytes(save({name: each.half() for name, each in weights.items()}))
+        write_json(out / "adapter_config.json", read_json(trained / "adapter_config.json"))
 
 
 def main() -> None:
