@@ -30,11 +30,16 @@ def can_be_cut(statement: str) -> bool:
 
 
 def grounded(lines: Sequence[str], statement: str) -> list[str]:
-    """Keep the distinct lines that stand alone and copy from the statement. A single line is no cut, and goes."""
+    """Keep the distinct lines that stand alone and copy from the statement.
+
+    If there is one line, or one has all of the statement's words, the statement was short enough, and none is kept.
+    """
     facts = list(dict.fromkeys(line.strip() for line in lines if content_words(line)))
+    if len(facts) < 2 or any(content_words(statement) <= content_words(fact) for fact in facts):
+        return []
     return [
         fact
-        for fact in (facts if len(facts) > 1 else ())
+        for fact in facts
         if adds_no_word(fact, statement)
         and stands_alone(fact, statement)
         and _figures(fact) <= _figures(statement)
