@@ -21,6 +21,8 @@ _POINTS_BACK = re.compile(r"(?:The [a-z]+|It|Its|They|Their|This|That|These|Thos
 _FIGURE = re.compile(r"(?:(?<!\w)[-−])?\d+(?:[.,:/]\d+)*|[%$€£¥<>=~+#°]")
 _NAME = re.compile(r"\b(?!The )[^\W\d_a-z]\w*(?: [^\W_a-z]\w*)*")
 _TRAIT = re.compile(r" (?:is|was) (?:an? )?\w+\.$")  # such as "is Brazilian", which may leave its noun
+_ROLE = re.compile(r" is an? (?:.* )?([a-z][\w-]*)\.$")
+_PAST = re.compile(r"\b(?:was|were|served|former|formerly|retired)\b")
 _AFTER_NAMES = FUNCTION_WORDS | word_set("after before during since until while alongside between under")
 
 
@@ -44,6 +46,7 @@ def grounded(lines: Sequence[str], statement: str) -> list[str]:
         and stands_alone(fact, statement)
         and _figures(fact) <= _figures(statement)
         and _copies_names(fact, statement, facts[0])
+        and not _revives_a_role(fact, statement, facts[0])
     ]
 
 
@@ -68,6 +71,12 @@ def covers(facts: Sequence[str], statement: str, least: float) -> bool:
 
 def _figures(text: str) -> set[str]:
     return set(_FIGURE.findall(text))
+
+
+def _revives_a_role(fact: str, statement: str, first_fact: str) -> bool:
+    """Tell whether it says that the subject "is a golfer" where the statement has "was" or "retired" before that."""
+    role, is_on_subject = _ROLE.search(fact), fact.split()[0] == first_fact.split()[0]
+    return bool(role and is_on_subject and not _PAST.search(fact) and _PAST.search(statement.partition(role[1])[0]))
 
 
 def _copies_names(fact: str, statement: str, first_fact: str) -> bool:
