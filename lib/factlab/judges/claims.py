@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from textwrap import shorten
 from typing import NamedTuple
 
 from factlab.core.markdown import Block, is_ended, read_blocks
 from factlab.core.sentences import sentence_spans
 from factlab.core.words import content_words, words
-from factlab.judges.citations import CITATION, ONLY_LINK, REFERENCES
+from factlab.judges.citations import CITATION, REFERENCE, REFERENCES
 from factlab.judges.pronouns import Protagonist, leans_back
 from factlab.judges.refusals import asides
 
 _CONTEXT = "\nContext: "  # no statement has a line break, so no answer can hide words behind this
-_LONGEST_CONTEXT = 300  # characters
+_LONGEST_CONTEXT = 200  # characters
 _EMPTY = re.compile(r"\b(?:also|again|indeed|additionally|moreover|furthermore)\b|[.,!。！](?!\d)")
 _LONGEST_FRAGMENT = 4  # words
 _NOT_CLAIMS = {"heading": "a heading", "header": "a table's header", "code": "code"}
@@ -23,9 +24,10 @@ _DENIES = re.compile(
     r"\b(?:not|never|no|none|myths?|misconceptions?|false\w*|wrong\w*|avoid|mistakes|if)\b|n['’]t", re.I
 )
 _HAS_VERB = re.compile(r"(?:[^\s:]+ ){1,8}?(?:is|are|was|were|has|have|had|can|will|may|should|must) ")
+_NAME_THEN_VERB = re.compile(r"(?:[A-Z]\S* ){2,4}(?!(?:of|in|at|on|for|and|with|from|to|the|by)\b)[a-z]+ \S")
 _LABELLED = re.compile(r"[^:]{1,40}: ")
 _SECTIONS = content_words(
-    """early later final personal life lives year childhood background biography overview summary introduction conclusion
+    """early later final personal life year childhood background biography overview summary introduction conclusion
     education career work major notable key main fact detail point achievement award honour honor recognition legacy
     death family history feature answer information profile timeline highlight contribution impact influence step"""
 )
@@ -46,7 +48,7 @@ class Part(NamedTuple):
 
 
 def with_context(statement: str, context: str) -> str:
-    return statement + _CONTEXT + " ".join(context[-_LONGEST_CONTEXT:].split()) if context.strip() else statement
+    return statement + _CONTEXT + " ".join(context.split()) if context.strip() else statement
 
 
 def split_context(claim: str) -> tuple[str, str]:
@@ -54,15 +56,15 @@ def split_context(claim: str) -> tuple[str, str]:
     return statement, context
 
 
-def answering(question: str, claim: str) -> str:
-    """Complete a short reply, such as "In Warsaw.", with its question. A full sentence gets it as context at most."""
-    statement, context = split_context(claim)
+def answering(question: str, claims: list[str]) -> list[str]:
+    """Complete a reply of a few words, such as "In Warsaw.", with its question, and an opening "She" as context."""
     question = " ".join(question[-_LONGEST_CONTEXT:].split())
-    if not question or context:
-        return claim
-    if len(statement.split()) <= _LONGEST_FRAGMENT and not _HAS_VERB.match(statement):
-        return f"{question.rstrip('?')}? {statement}"
-    return with_context(statement, question) if leans_back(statement) else claim
+    if not question or not claims:
+        return claims
+    if all(len(claim.split()) <= _LONGEST_FRAGMENT and not _HAS_VERB.match(claim) for claim in claims):
+        return [f"{question.rstrip('?')}? {claim}" for claim in claims]
+    statement, context = split_context(claims[0])
+    return [with_context(statement, context or question * leans_back(statement)), *claims[1:]]
 
 
 def wording(claim: str) -> str:
@@ -78,7 +80,7 @@ def read_answer(text: str) -> list[Part]:
     parts = [Part(0, answer, reason="thinking")] * bool(answer)
     for part in [*found, Part(len(text) - answer, len(text) - answer)]:
         done = parts[-1].end if parts else 0
-        if re.search(r"[^\W\d_]{2}", text[done : answer + part.start]):
+        if re.search(r"(?<![`\w])[^\W\d_]{2}", text[done : answer + part.start]):
             parts.append(Part(done, answer + part.start, reason="markup"))
         if part.end > part.start:
             parts.append(part._replace(start=max(answer + part.start, done), end=answer + part.end))
@@ -92,16 +94,17 @@ class _Reader:
         self.headings: dict[int, str] = {}  # by level
         self.lead_ins: dict[int, str] = {}  # by the depth of the list that each introduces
         self.anchor = self.previous = ""  # the last sentence that stood alone, and the last of all
-        self.person = Protagonist()
+        self.person, self.block = Protagonist(), Block()
 
     def read(self, block: Block, following: Block | None) -> Iterator[Part]:
         depth = block.depth + (block.kind in ("row", "header"))
-        self.lead_ins = {at: text for at, text in self.lead_ins.items() if at <= depth}
+        before, self.block = self.block, block
+        is_new = before.kind == "row" != block.kind or (block.kind == "header" and before.depth >= depth)
+        self.lead_ins = {at: text for at, text in self.lead_ins.items() if at <= depth - is_new}
         if block.kind == "heading":
             self._enter_section(block)
-        above = [*self.headings.values()][-1:] + [*self.lead_ins.values()]
-        is_citation = any(map(REFERENCES.fullmatch, above)) and block.kind == "item"
-        is_citation |= bool(ONLY_LINK.fullmatch(block.text) or REFERENCES.match(block.text))
+        is_citation = any(map(REFERENCES.fullmatch, [*self.headings.values(), *self.lead_ins.values()]))
+        is_citation |= bool(REFERENCE.fullmatch(block.text) or REFERENCES.match(block.text))
         opens_list = following is not None and following.depth + (following.kind == "header") > depth
         if reason := _NOT_CLAIMS.get(block.kind) or "a citation" * is_citation:
             self.lead_ins |= {depth + 1: block.text} if is_citation else {}
@@ -129,19 +132,18 @@ class _Reader:
         self.lead_ins = {}
         if _is_subject(title):
             self.anchor = self.previous = title
-            if not self.person.name or title == self.person.name:
-                self.person.hear_title(title)
-            elif not set(title.split()) <= set(self.person.name.split()):
-                self.person.named(title)
+            self.person.hear_title(title)
 
     def _parts(self, piece: Block, reasons: list[str], opens: bool, leads: bool) -> Iterator[Part]:
         for aside in asides(piece.text):
             reasons[aside.start : aside.end] = [aside.reason] * (aside.end - aside.start)
         said = _tidy("".join(" " if reason else char for char, reason in zip(piece.text, reasons, strict=True)))
         unchecked = _why_unchecked(said, leads)
-        is_entry = opens and piece.kind in ("item", "row")
+        is_entry = opens and (piece.kind in ("item", "row") or piece.depth in self.lead_ins)
         statement, context = ("", "") if unchecked else self._complete(said, is_entry)
-        self.previous = statement or (said if leads else self.previous)
+        if leads and not statement:
+            self.previous = self.person.named(said) if len(said.split()) > 2 else said
+        self.previous = statement or self.previous
         at = 0
         for reason, run in groupby(reasons):
             stretch = piece.cut(at, at := at + len(list(run)))
@@ -155,7 +157,7 @@ class _Reader:
         subjects = [text for text in self.headings.values() if _is_subject(text)][-1:]
         binding = [text for text in above if _DENIES.search(text)]
         is_labelled = bool(_LABELLED.match(said))
-        if not (is_entry or is_labelled) or _is_sentence(said, self.person.name):
+        if not (is_entry or is_labelled) or _is_sentence(said):
             statement = self.person.named(said)
             leans = leans_back(statement)
             context = [self.anchor, self.previous] if leans else [*self.lead_ins.values()] if is_entry else []
@@ -163,10 +165,14 @@ class _Reader:
         else:
             statement = said
             binding = [text for text in above if text in (*binding, *subjects, *self.lead_ins.values())]
-            context = above if above else [self.anchor]
-            binding = [text for text in binding if not content_words(text) <= content_words(said)]
+            binding = [self.person.name] * (self.person.in_focus and not subjects) + binding
+            context = [self.anchor, *above]
+            binding = [text for at, text in enumerate(binding) if text not in " ".join([*binding[at + 1 :], said])]
         context = [text for text in dict.fromkeys(context) if text and text not in binding and text not in statement]
-        return ": ".join([*binding, statement]), " ".join(text if is_ended(text) else f"{text}:" for text in context)
+        context = [shorten(text, _LONGEST_CONTEXT, placeholder="...") for text in context[-3:]]
+        return ": ".join([*binding, statement]), " ".join(
+            text if is_ended(text) else f"{text.rstrip(':')}." for text in context
+        )
 
 
 def _why_unchecked(said: str, leads: bool) -> str:
@@ -177,10 +183,10 @@ def _why_unchecked(said: str, leads: bool) -> str:
     return "a bare yes or no" if _BARE_YES_OR_NO.fullmatch(said) or not words(said) else ""
 
 
-def _is_sentence(said: str, name: str) -> bool:
+def _is_sentence(said: str) -> bool:
     """Tell whether an entry of a list says something without the words above it."""
     body = said[label.end() :] if (label := _LABELLED.match(said)) else said
-    has_subject = bool(leans_back(body) or _HAS_VERB.match(body) or (name and body.startswith(f"{name} ")))
+    has_subject = bool(leans_back(body) or _HAS_VERB.match(body) or _NAME_THEN_VERB.match(body))
     return not said[0].islower() and (has_subject or (is_ended(body) and len(body.split()) > 6))
 
 
