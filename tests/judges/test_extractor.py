@@ -105,6 +105,7 @@ def test_constructions(text, expected):
         "The product 2*3*4 is 24.",
         "A List<String> holds text.",
         "The list x[1] is empty.",
+        "Ann Lee sang with Zion.T in 2019.",
         "1962.",
         "42.",
         "北京是中国的首都。",

@@ -33,6 +33,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 def _runs_on(before: str, after: str) -> bool:
     first, ending = after.lstrip()[:1], before[-20:]
     continues = first.islower() and not before.islower() and not after[1:2].isupper()
-    if continues or (_ORDINAL.search(ending) and not _ENGLISH.search(before)):
+    is_inside_word = before.endswith(".") and first.isupper() and not after[1:2].islower()  # as in "Dev.D"
+    if continues or is_inside_word or (_ORDINAL.search(ending) and not _ENGLISH.search(before)):
         return True
     return bool(_ABBREVIATION.search(ending) or (first.isdigit() and _BEFORE_FIGURE.search(ending)))

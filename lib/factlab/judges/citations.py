@@ -22,7 +22,7 @@ CITATION = re.compile(
             rf"(?i:[\[(](?:(?:see|from|per|as {_SAYS} in|according to) )?(?:{_SOURCE}|refs?\.? ?\d+)"
             r"(?:[:,;][^()\[\]]{1,80})?[\])])",
             rf"(?i:(?:, )?\b(?:according to|based on|as per|as (?:{_SAYS}|seen|shown) in) {_SOURCE}"
-            r"(?:,|(?=[.:;]| \(|\))))",
+            r"(?:,(?! which)|(?=[.:;]| \(|\))))",
             rf"(?i:(?:^|(?<=[,:.] )){_SOURCE} (?:also |further )?{_SAYS} that\b)",
             rf"(?i:(?:^|(?<=[,:.] ))passages?{_NUMBERS} (?:also |further )?{_SAYS}\b)",
             r"(?:(?<=[.,])|(?<=[a-z]{3}))[⁰¹²³⁴-⁹]{1,3}",

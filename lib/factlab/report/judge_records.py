@@ -9,7 +9,9 @@ from factlab.core.failures import Unscored
 from factlab.core.progress import progress
 from factlab.core.words import normalise
 from factlab.judges.base import Answered, Grade, Judge
+from factlab.judges.claims import split_context
 from factlab.judges.extractor import SentenceExtractor, SentenceExtractorSettings
+from factlab.judges.facts import TrainedExtractor, TrainedExtractorSettings
 from factlab.judges.labels import DATASETS, Part, Task, read_labels
 from factlab.judges.nli import KNOWRL_RULE, NliVerifier
 from factlab.judges.rules import RuleGrader, RuleGraderSettings
@@ -43,7 +45,10 @@ def reference_judges(data: Path | str, dataset: str) -> dict[str, Judge[Any, Any
     by_task: dict[Task, dict[str, Judge[Any, Any]]] = {
         "verify": {"bart-large-mnli": NliVerifier(bart), "knowrl-rule": NliVerifier(KNOWRL_RULE)},
         "grade": {"containment": ContainmentGrader(), "rules": RuleGrader(RuleGraderSettings())},
-        "extract": {"sentences": SentenceExtractor(SentenceExtractorSettings())},
+        "extract": {
+            "sentences": SentenceExtractor(SentenceExtractorSettings()),
+            "trained": TrainedExtractor(TrainedExtractorSettings()),
+        },
     }
     return by_task[task]
 
@@ -75,7 +80,10 @@ def _outcome(task: str, human: Any, result: Any) -> dict[str, Any]:
     if isinstance(result, Unscored):
         return {"unscored": True, "cause": result.cause}
     if task == "extract":
-        return {"unscored": False, **match_facts(result, human.facts, human.person)}
+        return {
+            "unscored": False,
+            **match_facts([split_context(claim)[0] for claim in result], human.facts, human.person),
+        }
     if task == "flag":
         counts = {name: getattr(result, name) for name in ("claims", "unsupported", "refuted")}
         return {"unscored": False, "human": _FLAGS[bool(human)], "output": _FLAGS[result.flagged], **counts}
