@@ -1,11 +1,11 @@
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, LlamaConfig
 
-from factlab.core.identity import digest
 from factlab.judges.extractor import LocalExtractor, LocalExtractorSettings
 from factlab.judges.llm import LlmGrader, LlmSettings, LlmVerifier
 from factlab.judges.local_grader import LocalGrader, LocalGraderSettings
@@ -15,6 +15,15 @@ from factlab.judges.preference import PreferenceModel
 from factlab.judges.rules import RuleGrader, RuleGraderSettings
 
 FIRST_RELEASE = Path(__file__).parent / "fixtures" / "cache-0.1.0.sqlite"
+FIRST_IDENTITIES = [
+    '1 {"kind":"local"}',
+    '3 {"kind":"nli","model":"MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",'
+    '"second_model":"MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli","unsure":[0.22,0.5],"passages":"pooled",'
+    '"evidence_ratio":6,"calibration":{"reranker":"cross-encoder/ms-marco-MiniLM-L6-v2","entailed":[0.36,0.69],'
+    '"covered":[0.23,-0.03,-1.46,-1.92,0.06]},"threshold":0.33,"refute_threshold":0.8,"refute_overlap":0.4,'
+    '"skip":"unknown"}',
+    '2 {"kind":"rules"}',
+]
 CLAIM = "Ala Borden played the harp."
 
 
@@ -23,18 +32,20 @@ def panel(cache, verifier=None):
     return Judges(LocalExtractor(LocalExtractorSettings()), verifier, RuleGrader(RuleGraderSettings()), cache)
 
 
-def test_a_cache_of_the_first_release_is_still_hit(tmp_path, monkeypatch):
-    for judge in (LocalExtractor, NliVerifier, RuleGrader):
-        monkeypatch.setattr(judge, "__call__", lambda self, items: pytest.fail(f"{items} missed the cache"))
-    judges = panel(shutil.copy(FIRST_RELEASE, tmp_path))
-    claims = judges.extract(["Ola Brandt was a painter. She was born in Bergen."])
-    assert claims == [["Ola Brandt was a painter.", "Ola Brandt was born in Bergen."]]
+def test_a_cache_of_the_first_release_opens_whole_and_revised_judges_add_to_it(tmp_path):
+    path, text = shutil.copy(FIRST_RELEASE, tmp_path), "Ola Brandt was a painter. It rained."
+    known = "Ola Brandt was a painter. She was born in Bergen."
+    assert len(panel(path).extract([text, known])[0]) == 2
+
+    first = [SimpleNamespace(identity=identity) for identity in FIRST_IDENTITIES]  # they cannot judge anything
+    judges = Judges(*first, path)
+    assert judges.extract([known]) == [["Ola Brandt was a painter.", "Ola Brandt was born in Bergen."]]
     assert judges.grade(["Where?"] * 2, [("Bergen",), 1901], ["In Bergen.", "1902"]) == ["correct", "incorrect"]
-    assert judges.verify(["A claim."], [[]]) == [("unknown", 0)]
+    assert judges.verify(["A claim."], [[]]) == [("unknown", 0, "")]
+    assert not set(panel(path).identity) & set(FIRST_IDENTITIES)
 
 
-def test_judges_with_hub_models_keep_the_keys_of_the_first_release():
-    assert digest(LocalGrader(LocalGraderSettings())) != "d4917fb10b36b50e"  # it grades differently now
+def test_an_llm_judge_keeps_the_keys_of_the_first_release():
     assert LlmGrader(LlmSettings(model="some/model")).identity == "e308a3b128bfb7bb"
 
 

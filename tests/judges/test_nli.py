@@ -132,7 +132,7 @@ def test_knowrl_rule_takes_the_best_passage_at_three_tenths(models):
 
 
 def test_identity_follows_the_settings():
-    assert NliVerifier(NliVerifierSettings()).identity != NliVerifier(NliVerifierSettings(threshold=0.5)).identity
+    assert NliVerifier(NliVerifierSettings()).identity != NliVerifier(NliVerifierSettings(threshold=0.6)).identity
 
 
 @pytest.mark.parametrize(

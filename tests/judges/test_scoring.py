@@ -70,7 +70,7 @@ def test_own_passages_take_the_place_of_a_search(kb, judges):
 def test_evidence_that_is_missing_or_misshapen_is_refused(judges):
     with pytest.raises(ValueError, match="nothing to check against"):
         audit([TRUE], None, judges)
-    with pytest.raises(ValueError, match="2 texts.*1 passages"):
+    with pytest.raises(ValueError, match=r"2 texts.*1 passages"):
         audit([TRUE, FALSE], None, judges, passages=[[TRUE]])
     with pytest.raises(TypeError, match="not text"):
         audit([TRUE], None, judges, passages=[[{"text": TRUE}]])

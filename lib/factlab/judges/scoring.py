@@ -194,8 +194,8 @@ def score(
         for each in _audit(answers[at : at + TEXTS_AT_ONCE], kb, judges, k)
     ]
     stop_if_many(sum(row["unscored"] for row in rows), len(rows), "texts went unscored", judges.failures)
-    columns = [*longform_scores(0, 0, full_answer), "refuted", "unknown", "unscored"]
-    return pd.DataFrame(rows, columns=columns, index=index)
+    columns = ["claims", "supported", "refuted", "unknown", *longform_scores(0, 0, full_answer), "unscored"]
+    return pd.DataFrame(rows, columns=list(dict.fromkeys(columns)), index=index)
 
 
 def _row(checked: Audit, full_answer: int) -> dict[str, Any]:
