@@ -159,7 +159,7 @@ class Run:
         def build(folder: Path) -> None:
             KnowledgeBase.build(self.tasks.corpus(), folder / "kb", **dict(self.profile.search))
 
-        folder = self.store.stage("knowledge", 2, [self.tasks, self.profile.search], build)
+        folder = self.store.stage("knowledge", 3, [self.tasks, self.profile.search], build)
         return self.remember("kb", folder.name, lambda: KnowledgeBase.open(folder / "kb"))
 
     @cached_property

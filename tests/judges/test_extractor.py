@@ -82,6 +82,7 @@ def test_what_is_left_unchecked_has_its_reason():
         ("Ann won ([Wiki](https://x.org)). Bo lost² [notes.md].\n\n[^a]: Moe, A Life.", ["Ann won.", "Bo lost."]),
         ("Ann Lee is a poet.\n\n- **Born:** Oslo", ["Ann Lee is a poet.", "Ann Lee: Born: Oslo"]),
         ("Capital of Poland:\nWarsaw", ["Capital of Poland: Warsaw"]),
+        ("| A | B |\n|-|-|\n| Oslo | 1 | or 2\n| Rome | 3 |", ["A: Oslo; B: 1 or 2", "A: Rome; B: 3"]),
         ("Oslo\nBergen", ["Oslo", "Bergen"]),
         ("Oslo is cold\nRome is warm", ["Oslo is cold", "Rome is warm"]),
         ("Two facts:\n• Oslo is cold\n• Rome is warm", ["Oslo is cold", "Rome is warm"]),
@@ -152,6 +153,11 @@ def test_a_doubtful_pronoun_stays_and_brings_the_sentence_before(before):
     statement, context = split_context(extract(f"{before} She died in 1990.")[-1])
     assert statement == "She died in 1990."
     assert context.endswith(" ".join(before.strip("#\n").split()[-3:]) + "." * ("#" in before))
+
+
+def test_a_courtesy_that_names_the_subject_is_context_for_its_list():
+    [claim] = extract("Here's what I found about the Kestrel R2:\n- Price: $129")
+    assert split_context(claim) == ("Price: $129", "Here's what I found about the Kestrel R2.")
 
 
 def test_no_answer_can_hide_words_as_context():

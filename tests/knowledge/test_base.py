@@ -158,3 +158,8 @@ def test_a_title_boost_favours_a_named_article_s_opening(tmp_path):
     passages = [Passage(str(at), "Red Hill", text) for at, text in enumerate(parts)]
     found = [KnowledgeBase.build(passages, tmp_path, title_boost=boost).search(["Red Hill"], 2)[0] for boost in (1, 2)]
     assert [passages[0] in some for some in found] == [False, True]
+
+
+def test_a_passage_keeps_the_line_breaks_that_end_a_table():
+    table = "It costs 9.\n\n| Model | Ports |\n|---|---|\n| R1 | 4 |\n\nIt is red.\nIt is new. It is small."
+    assert split_text(f"{table} {'Go on. ' * 20}", 24)[0] == table

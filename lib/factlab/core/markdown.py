@@ -25,6 +25,7 @@ _BULLET = re.compile(r"[•◦▪●‣·–] *|(?:\d{1,2}|[a-z])[.)] +|Step \d{
 _LABEL = re.compile(r"[A-Z][\w' /()-]{0,30}: ")
 _ENDED = re.compile(r"[.!?。！？][\"'”’)\]]*(?:\s*\[[^\[\]]{1,30}\])*\s*$")
 _LONGEST_TITLE = 8  # words
+_LONGEST_COLUMN = 100  # characters
 
 
 @dataclass
@@ -50,7 +51,7 @@ def is_ended(text: str) -> bool:
 
 def read_blocks(source: str) -> list[Block]:
     """Read headings, paragraphs, items, rows and code. A row reads "column: cell; column: cell"."""
-    blocks = [line for block in _parse(source) for line in _lines(block, source) if line.span() != (0, 0)]
+    blocks = [line for block in _Parser(source).blocks() for line in _lines(block, source) if line.span() != (0, 0)]
     for block, following in pairwise(blocks):
         is_title = len(block.text.split()) <= _LONGEST_TITLE and not is_ended(block.text) and ":" not in block.text
         if block.kind == "text" and is_title and not block.depth and _stands_out(block, following, source):
@@ -84,43 +85,71 @@ def _named(value: Any) -> tuple[str, Any]:
     return next(iter(value.items())) if isinstance(value, dict) else (value, None)
 
 
-def _parse(source: str) -> Iterator[Block]:
-    block, chars, columns, cells = Block(), [], [], []  # type: Block, list[str], list[str], list[int]
+class _Parser:
+    """Gathers the parser's events into blocks."""
 
-    def add(text: str, place: int = ADDED) -> None:
-        chars.extend(text)
-        block.places += range(place, place + len(text)) if place != ADDED else [ADDED] * len(text)
+    def __init__(self, source: str) -> None:
+        self.source, self.block = source, Block()
+        self.chars: list[str] = []
+        self.columns: list[str] = []  # of the table that is being read
+        self.cell = self.cell_start = self.cell_end = 0
 
-    for name, tag, details, start, end in read_events(source):
+    def blocks(self) -> Iterator[Block]:
+        for name, tag, details, start, end in read_events(self.source):
+            if tag in ("TableCell", "TableRow"):
+                self._table(name, tag, start, end)
+            if not tag or tag in _INLINE:
+                self._inline(name, tag, details, start, end)
+            elif tag != "TableCell" and (self.chars or tag != "Paragraph"):  # an item's paragraph is the item
+                yield replace(self.block, text="".join(self.chars))
+                depth = self.block.depth + (tag == "List") * (1 if name == "Start" else -1)
+                self.block, self.chars, self.cell = Block(depth=depth), [], 0
+                if name == "Start":
+                    self._open(tag, details, start, end)
+
+    def _add(self, text: str, place: int = ADDED) -> None:
+        self.chars += text
+        self.block.places += [ADDED] * len(text) if place == ADDED else range(place, place + len(text))
+
+    def _open(self, tag: str, details: Any, start: int, end: int) -> None:
+        self.block.kind = "code" if tag == "CodeBlock" and details != "Indented" else _KINDS.get(tag, "text")
+        if tag == "Heading":
+            self.block.level = int(details["level"][1])
+        elif tag == "Table":
+            self.columns = []
+        elif tag == "Item" and (number := _YEAR_OR_LONE_NUMBER.match(self.source, start, end)):
+            self._add(number[0], start)
+
+    def _inline(self, name: str, tag: str, details: Any, start: int, end: int) -> None:
+        before, after = self.source[start - 1 : start], self.source[end : end + 1]
         if name in ("Text", "Code"):
-            found = source.find(details, start, end)
-            add(details, start if found < 0 else found)
+            self._add(details, max(self.source.find(details, start, end), start))
         elif name in ("Html", "InlineHtml"):
-            for piece in _TAG.split(source[start:end]):
-                add(*(_in_place_of(piece),) if _TAG.fullmatch(piece) else (piece, start))
+            for piece in _TAG.split(self.source[start:end]):
+                is_tag = bool(_TAG.fullmatch(piece))
+                self._add(_in_place_of(piece) if is_tag else piece, ADDED if is_tag else start)
                 start += len(piece)
         elif name in ("SoftBreak", "HardBreak"):
-            add("\n")
-        elif tag == "Emphasis" and re.match(r"[0-9A-Za-z]", source[start - 1 : start]):
-            add("*")  # 2*3*4 is a product
-        elif (name, tag) == ("Start", "Link") and source[start - 1 : start] + source[end : end + 1] == "()":
-            add("source: ")  # a link alone in brackets cites
-        elif tag == "TableCell" and name == "Start" and source[start:end].strip():
-            column = columns[len(cells)] if block.kind == "row" else ""
-            add("; " * bool(chars) + f"{column}: " * bool(column))
-        elif tag == "TableCell" and name == "End":
-            if block.kind == "header":
-                columns.append("".join(chars[cells[-1] if cells else 0 :]).strip("; ")[:100])
-            cells.append(len(chars))
-        elif tag and tag not in _INLINE and tag != "TableCell" and (chars or tag != "Paragraph"):
-            yield replace(block, text="".join(chars))
-            block, chars, cells = Block(depth=block.depth + (tag == "List") * (1 if name == "Start" else -1)), [], []
-            if name == "Start":
-                block.kind = "code" if tag == "CodeBlock" and details != "Indented" else _KINDS.get(tag, "text")
-                block.level = int(details["level"][1]) if tag == "Heading" else block.level
-                columns = [] if tag == "Table" else columns
-                if tag == "Item" and (number := _YEAR_OR_LONE_NUMBER.match(source, start, end)):
-                    add(number[0], start)
+            self._add("\n")
+        elif tag == "Emphasis" and before.isascii() and before.isalnum():
+            self._add("*")  # 2*3*4 is a product
+        elif (name, tag, before, after) == ("Start", "Link", "(", ")"):
+            self._add("source: ")  # a link alone in brackets cites
+
+    def _table(self, name: str, tag: str, start: int, end: int) -> None:
+        if (name, tag) == ("Start", "TableCell"):
+            column = self.columns[self.cell] if self.block.kind == "row" else ""
+            if self.source[start:end].strip():
+                self._add("; " * bool(self.chars) + f"{column}: " * bool(column))
+            self.cell_start = len(self.chars)
+        elif tag == "TableCell":
+            if self.block.kind == "header":
+                self.columns.append("".join(self.chars[self.cell_start :])[:_LONGEST_COLUMN])
+            self.cell, self.cell_end = self.cell + 1, end
+        elif name == "End" and (rest := self.source[self.cell_end : end]).strip("| \t\r\n"):
+            self._add(
+                " " + rest[1:].rstrip("| \t\r\n"), self.cell_end
+            )  # cells past the last column, which are not parsed
 
 
 def _in_place_of(tag: str) -> str:

@@ -10,7 +10,7 @@ from factlab.core.markdown import Block, is_ended, read_blocks
 from factlab.core.sentences import sentence_spans
 from factlab.core.words import content_words, words
 from factlab.judges.citations import CITATION, REFERENCE, REFERENCES
-from factlab.judges.pronouns import Protagonist, leans_back
+from factlab.judges.pronouns import NAME, Protagonist, leans_back
 from factlab.judges.refusals import asides
 
 _CONTEXT = "\nContext: "  # no statement has a line break, so no answer can hide words behind this
@@ -143,6 +143,7 @@ class _Reader:
         statement, context = ("", "") if unchecked else self._complete(said, is_entry)
         if leads and not statement:
             self.previous = self.person.named(said) if len(said.split()) > 2 else said
+            self.anchor = self.anchor if said or not NAME.search(piece.text, 1) else _tidy(piece.text)
         self.previous = statement or self.previous
         at = 0
         for reason, run in groupby(reasons):

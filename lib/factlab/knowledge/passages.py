@@ -11,12 +11,17 @@ _WORD = re.compile(rf"[{IDEOGRAPHS}]|[^\s{IDEOGRAPHS}]+")
 
 
 def split_text(text: str, max_words: int) -> list[str]:
-    """Packs whole sentences up to the limit. Only a sentence that is itself over the limit is cut."""
+    """Packs whole sentences up to the limit. Only a sentence that is itself over the limit is cut.
+
+    Line breaks between sentences stay, since they end a heading, an item or a table.
+    """
     if len(_WORD.findall(text)) <= max_words:
         return [text.strip()] if text.strip() else []
     packs: list[list[str]] = []
-    room = 0
+    room = done = 0
     for sentence in split_sentences(text):
+        start = text.find(sentence, done)
+        gap, done = "\n" * min(text.count("\n", done, start), 2) or " ", start + len(sentence)
         starts = [word.start() for word in _WORD.finditer(sentence)]
         for at in range(0, len(starts), max_words):
             size = min(max_words, len(starts) - at)
@@ -24,9 +29,9 @@ def split_text(text: str, max_words: int) -> list[str]:
                 packs.append([])
                 room = max_words
             end = starts[at + size] if at + size < len(starts) else None
-            packs[-1].append(sentence[starts[at] : end].strip())
+            packs[-1].append(gap + sentence[starts[at] : end].strip())
             room -= size
-    return [" ".join(pack) for pack in packs]
+    return ["".join(pack).strip() for pack in packs]
 
 
 def split_passages(documents: Iterable[Passage], max_words: int) -> Iterator[Passage]:
