@@ -70,6 +70,13 @@ def test_the_deciding_sentence_is_quoted_as_the_passage_has_it(models):
     assert verify(CLAIM, FILLER[0], f"{opening} She was born in Oslo.")[::2] == ("refuted", "She was born in Oslo.")
 
 
+def test_a_claim_that_a_long_premise_hides_is_read_again_with_its_nearest_sentences(models):
+    for model in models:
+        model.cues = {"number 4": (0.01, 0.98, 0.01)} | model.cues
+    assert verify(CLAIM, " ".join([CLAIM, *FILLER[:5]])).label == "supported"
+    assert verify(CLAIM, " ".join(["Ola Brandt, born 1901, painted Bergen.", *FILLER[:5]])).label == "unknown"
+
+
 def test_both_models_must_find_a_refutation(models):
     models[1].cues = {}
     assert verify(CLAIM, "Ola Brandt was born in Oslo.").label == "unknown"

@@ -29,6 +29,7 @@ class Sentence(NamedTuple):
 
 class Premise(NamedTuple):
     text: str
+    core: str  # the sentences that were chosen first, within a third of the budget
     nearest: list[Sentence]  # its sentences, with those that cover most of the claim first
     known: set[str]  # the words of all the evidence
 
@@ -66,7 +67,8 @@ def select_evidence(
     best_for_word = [max((at for at in shared if word in shared[at]), key=gain) for word in sorted(worth)]
     shortlist = dict.fromkeys([*heapq.nlargest(_SHORTLIST, shared, key=gain), *best_for_word])
     chosen: list[int] = []
-    first_worth = dict(worth)
+    core: list[int] = []
+    beyond_core, first_worth = budget * 2 / 3, dict(worth)
     while shortlist and budget > 0:
         best = max(shortlist, key=gain)
         del shortlist[best]
@@ -75,12 +77,14 @@ def select_evidence(
         if cost <= budget or not chosen:
             budget -= cost
             chosen += needed
+            core = [*chosen] if budget >= beyond_core or not core else core
             for word in shared[best]:
                 worth[word] *= _ALREADY_COVERED
     nearest = _introduced([sentences[at] for at in chosen], statement)
     nearest.sort(key=lambda sentence: -sum(first_worth.get(word, 0) for word in sorted(sentence.words)))
+    text, core_text = (" ".join(sentences[at].text for at in sorted(some)) for some in (chosen, core))
     known = set().union(*(sentence.words for sentence in sentences))
-    return Premise(" ".join(sentences[at].text for at in sorted(chosen)), nearest, known)
+    return Premise(text, core_text, nearest, known)
 
 
 def _introduced(sentences: list[Sentence], statement: str) -> list[Sentence]:

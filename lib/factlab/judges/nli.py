@@ -1,7 +1,7 @@
 """The local verifier: an entailment model reads each claim against the evidence that bears on it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -17,7 +17,7 @@ from factlab.judges.base import Check, Verdict
 from factlab.judges.citations import PASSAGE_NUMBER
 from factlab.judges.claims import split_context
 from factlab.judges.evidence import WORTH_QUOTING, Premise, select_evidence
-from factlab.judges.pronouns import leans_back
+from factlab.judges.pronouns import PERSONAL, leans_back
 from factlab.judges.weights import local_weights
 
 if TYPE_CHECKING:
@@ -26,11 +26,12 @@ if TYPE_CHECKING:
 BASE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
-_REVISION = 4
+_REVISION = 5
 _NAME = re.compile(r"(?<=.)(?<![:;] )\b[A-Z]\w*|(?<=: )[A-Z]\w*\b(?! [a-z]|:)")  # not what only opens a clause
 _MOST_MISSING = 10
 _LEAST_EVIDENCE, _MOST_EVIDENCE = 64, 280  # tokens
 _NEARLY_ALL = 0.75  # of a claim's words
+_WELL_COVERED = 0.9  # the P(covered) above which an unsupported claim is read again
 _UNREAD = np.log([0.02, 0.96, 0.02])  # stands in for the entailment model on a pair that it skips
 
 
@@ -59,9 +60,9 @@ class Calibration(Settings):
     """
 
     reranker: ModelName = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    entailed: tuple[float, float] = (0.5, 1.36)  # for entailment, then a constant
+    entailed: tuple[float, float] = (0.52, 1.26)  # for entailment, then a constant
     # For the first of `Overlap`'s fields, then a constant.
-    covered: tuple[float, ...] = Field((0.1, -0.14, -2.33, -2.51, 2.05, 1.74), min_length=5, max_length=6)
+    covered: tuple[float, ...] = Field((0.09, -0.15, -2.27, -2.45, 2.12, 1.81), min_length=5, max_length=6)
 
     def coverage(self, overlaps: np.ndarray) -> np.ndarray:
         """Give the most support that each row of `Overlap` allows, whatever the entailment."""
@@ -79,7 +80,7 @@ class NliVerifierSettings(Settings):
     passages: Literal["pooled", "each"] = "pooled"  # one premise from them all, or the best of one premise each
     evidence_ratio: int | None = Field(default=6, gt=0)  # tokens per claim token; None fills the window
     calibration: Calibration | None = Calibration()  # None takes the entailment probability as it is
-    threshold: float = Field(default=0.5, gt=0, lt=1)  # the least support that counts as supported
+    threshold: float = Field(default=0.46, gt=0, lt=1)  # the least support that counts as supported
     refute_threshold: float = Field(default=0.8, gt=0, lt=1)  # the least probability of contradiction that refutes
     refute_overlap: float = Field(default=0.4, ge=0, le=1)  # with less of the claim's words, it is off topic
     # Pairs that the entailment models skip, since overlap alone shows them to be this. No `supported` changes.
@@ -159,7 +160,20 @@ class NliVerifier:
         unsure = needed & (settings.unsure[0] < support) & (support < settings.unsure[1])
         if settings.second_model and unsure.any():
             scores[unsure] = log_softmax((scores[unsure] + read(settings.second_model, unsure)) / 2, axis=1)
+        if calibration:
+            missed = (self._support(signals()) < settings.threshold) & (calibration.coverage(overlaps) > _WELL_COVERED)
+            rows = [row for row in np.flatnonzero(missed) if _can_be_narrowed(pairs[row][0])]
+            for row, score in zip(
+                rows, self._read_by_all([(pairs[row][0].core, texts[row][1]) for row in rows]), strict=True
+            ):
+                scores[row] = max(scores[row], score, key=entailment_odds)
         return signals()
+
+    def _read_by_all(self, pairs: list[tuple[str, str]]) -> Iterable[np.ndarray]:
+        models = filter(None, (self.settings.model, self.settings.second_model))
+        return (
+            log_softmax(np.mean([_load(model).inference(pairs) for model in models], axis=0), axis=1) if pairs else ()
+        )
 
     def _support(self, signals: Signals) -> np.ndarray:
         calibration = self.settings.calibration
@@ -197,6 +211,11 @@ def _load(name: str) -> "PairModel":
     from factlab.judges.pair_model import load_pair_model
 
     return load_pair_model(name)
+
+
+def _can_be_narrowed(premise: Premise) -> bool:
+    """A long premise can hide a claim that its core all but repeats. But a core alone can mislead on who "he" is."""
+    return premise.core != premise.text and not PERSONAL.search(premise.core)
 
 
 def _strength(verdict: Verdict) -> tuple[bool, bool, float]:

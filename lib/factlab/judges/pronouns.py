@@ -4,7 +4,7 @@ import re
 
 from factlab.core.words import FUNCTION_WORDS, word_set
 
-_PERSONAL = re.compile(r"\b(?:he|she|his|her|him)\b", re.IGNORECASE)
+PERSONAL = re.compile(r"\b(?:he|she|his|her|him)\b", re.IGNORECASE)
 _POINTS_BACK = re.compile(r"(?:he|she|his|her|it|its|they|their|this|these|that|those|such|both)\b", re.IGNORECASE)
 _SUBJECT = re.compile(r"\b(?:he|she|his|her(?= (?!(?:to|in|an?|the|as|at|for|and|with|from|on)\b)\w))\b(?!['’])", re.I)
 _WORD = r"(?:[A-Z]\.|[A-ZÀ-ÞĀ-Ž][\w'’-]+)"
@@ -31,7 +31,7 @@ _NOT_NAMES = FUNCTION_WORDS | word_set(
 
 def leans_back(sentence: str) -> bool:
     """Tell whether a sentence has a pronoun for something in an earlier one."""
-    pronoun = _PERSONAL.search(sentence)
+    pronoun = PERSONAL.search(sentence)
     subject = NAME.match(sentence, _subject_at(sentence))
     is_named = subject and _is_name(subject[0]) and not re.search(r"(?:ly|ing|ed)$", subject[0])
     return bool(_POINTS_BACK.match(sentence, _subject_at(sentence)) or (pronoun and not is_named))
@@ -40,7 +40,7 @@ def leans_back(sentence: str) -> bool:
 def has_own_subject(sentence: str) -> bool:
     """Tell whether it is about a person or a named thing, and not just "it" or "the bridge"."""
     subject = NAME.match(sentence, _subject_at(sentence))
-    return bool(_PERSONAL.search(sentence) or (subject and (_is_name(subject[0]) or " " in subject[0])))
+    return bool(PERSONAL.search(sentence) or (subject and (_is_name(subject[0]) or " " in subject[0])))
 
 
 def _subject_at(sentence: str) -> int:
