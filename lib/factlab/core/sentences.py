@@ -23,7 +23,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Find where each sentence starts and ends. A doubtful boundary is none, and a huge sentence comes in pieces."""
     found = [(each["start_index"], each["text"]) for each in sentencex.get_sentence_boundaries("en", text)]
     starts = [start for (_, before), (start, after) in pairwise(found) if not _runs_on(before, after)]
-    spans = []
+    spans: list[tuple[int, int]] = []
     for start, end in pairwise([0, *starts, len(text)]):
         is_huge = len(text[start:end].encode(errors="replace")) > _LONGEST
         spans += [piece.span() for piece in _PIECE.finditer(text, start, end)] if is_huge else [(start, end)]

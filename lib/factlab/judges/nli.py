@@ -1,9 +1,8 @@
 """The local verifier: an entailment model reads each claim against the evidence that bears on it."""
 
-import re
-from collections.abc import Iterable, Sequence
-from itertools import compress
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, islice
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
@@ -11,13 +10,12 @@ from scipy.special import expit, log_softmax
 
 from factlab.core.failures import Unscored
 from factlab.core.settings import Settings
-from factlab.core.words import content_words
 from factlab.engines.models import ModelName
-from factlab.judges.base import Check, Verdict
-from factlab.judges.citations import PASSAGE_NUMBER
+from factlab.judges.base import LABELS, Check, Verdict
 from factlab.judges.claims import split_context
 from factlab.judges.evidence import WORTH_QUOTING, Premise, select_evidence
-from factlab.judges.pronouns import PERSONAL, leans_back
+from factlab.judges.overlap import could_refute, overlap
+from factlab.judges.pronouns import PERSONAL
 from factlab.judges.weights import local_weights
 
 if TYPE_CHECKING:
@@ -27,23 +25,10 @@ BASE_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 _LARGE_MODEL = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 
 _REVISION = 5
-_NAME = re.compile(r"(?<=.)(?<![:;] )\b[A-Z]\w*|(?<=: )[A-Z]\w*\b(?! [a-z]|:)")  # not what only opens a clause
-_MOST_MISSING = 10
 _LEAST_EVIDENCE, _MOST_EVIDENCE = 64, 280  # tokens
-_NEARLY_ALL = 0.75  # of a claim's words
 _WELL_COVERED = 0.9  # the P(covered) above which an unsupported claim is read again
+_NO_EVIDENCE = Verdict("unknown", 0.0)
 _UNREAD = np.log([0.02, 0.96, 0.02])  # stands in for the entailment model on a pair that it skips
-
-
-class Overlap(NamedTuple):
-    """What is known of a claim and a premise before an entailment model reads them."""
-
-    relevance: float  # a search reranker's score
-    missing_words: int  # the claim's content words that the premise lacks
-    missing_names: float  # log(1 + those of them that are capitalised)
-    missing_figure: bool
-    nearest: float  # the share of the claim's content words that the nearest sentence has
-    shared: float  # the share that the whole premise has
 
 
 Signals = np.ndarray  # a row for each premise: the log-odds of entailment, whether it contradicts, and its `Overlap`
@@ -62,7 +47,7 @@ class Calibration(Settings):
     reranker: ModelName = "cross-encoder/ms-marco-MiniLM-L6-v2"
     entailed: tuple[float, float] = (0.52, 1.26)  # for entailment, then a constant
     # For the first of `Overlap`'s fields, then a constant.
-    covered: tuple[float, ...] = Field((0.09, -0.15, -2.27, -2.45, 2.12, 1.81), min_length=5, max_length=6)
+    covered: tuple[float, ...] = Field(default=(0.09, -0.15, -2.27, -2.45, 2.12, 1.81), min_length=5, max_length=6)
 
     def coverage(self, overlaps: np.ndarray) -> np.ndarray:
         """Give the most support that each row of `Overlap` allows, whatever the entailment."""
@@ -107,14 +92,11 @@ class NliVerifier:
 
     def __call__(self, items: Sequence[Check]) -> list[Verdict | Unscored]:
         premises = [self.premises(check) for check in items]
-        owners = [at for at, found in enumerate(premises) if not isinstance(found, Unscored) for _ in found]
-        pairs = [(premise, items[at].claim) for at in dict.fromkeys(owners) for premise in premises[at]]  # type: ignore[union-attr]
-        best: dict[int, Verdict] = {}
-        for at, verdict in zip(owners, self._verdicts(pairs) if pairs else (), strict=True):
-            best[at] = max(best.get(at, verdict), verdict, key=_strength)
+        read = [[] if isinstance(found, Unscored) else found for found in premises]
+        pairs = [(premise, check.claim) for check, some in zip(items, read, strict=True) for premise in some]
+        verdicts = iter(self._verdicts(pairs) if pairs else ())
         return [
-            found if isinstance(found, Unscored) else _checked(best.get(at, Verdict("unknown", 0.0)))
-            for at, found in enumerate(premises)
+            found if isinstance(found, Unscored) else _strongest(islice(verdicts, len(found))) for found in premises
         ]
 
     def premises(self, check: Check) -> list[Premise] | Unscored:
@@ -141,7 +123,7 @@ class NliVerifier:
         relevance = np.zeros(len(pairs))
         if calibration:
             relevance = _load(calibration.reranker).logits([pair[::-1] for pair in texts])[:, 0]
-        overlaps = np.array([_overlap(*pair, score) for pair, score in zip(pairs, relevance, strict=True)], float)
+        overlaps = np.array([overlap(*pair, score) for pair, score in zip(pairs, relevance, strict=True)], float)
         on_topic = overlaps[:, -1] >= settings.refute_overlap
         scores, needed = np.tile(_UNREAD, (len(pairs), 1)), np.ones(len(pairs), bool)
         if calibration and settings.skip != "nothing":
@@ -162,18 +144,17 @@ class NliVerifier:
             scores[unsure] = log_softmax((scores[unsure] + read(settings.second_model, unsure)) / 2, axis=1)
         if calibration:
             missed = (self._support(signals()) < settings.threshold) & (calibration.coverage(overlaps) > _WELL_COVERED)
-            rows = [row for row in np.flatnonzero(missed) if _can_be_narrowed(pairs[row][0])]
-            for row, score in zip(
-                rows, self._read_by_all([(pairs[row][0].core, texts[row][1]) for row in rows]), strict=True
-            ):
+            rows = [row for row in np.flatnonzero(missed).tolist() if _can_be_narrowed(pairs[row][0])]
+            cores = [(pairs[row][0].core, texts[row][1]) for row in rows]
+            for row, score in zip(rows, self._read_by_both(cores) if cores else (), strict=True):
                 scores[row] = max(scores[row], score, key=entailment_odds)
         return signals()
 
-    def _read_by_all(self, pairs: list[tuple[str, str]]) -> Iterable[np.ndarray]:
-        models = filter(None, (self.settings.model, self.settings.second_model))
-        return (
-            log_softmax(np.mean([_load(model).inference(pairs) for model in models], axis=0), axis=1) if pairs else ()
-        )
+    def _models(self) -> Iterator["PairModel"]:
+        return map(_load, filter(None, (self.settings.model, self.settings.second_model)))
+
+    def _read_by_both(self, pairs: list[tuple[str, str]]) -> np.ndarray:
+        return log_softmax(np.mean([model.inference(pairs) for model in self._models()], axis=0), axis=1)
 
     def _support(self, signals: Signals) -> np.ndarray:
         calibration = self.settings.calibration
@@ -181,30 +162,34 @@ class NliVerifier:
 
     def _verdicts(self, pairs: list[tuple[Premise, str]]) -> list[Verdict]:
         signals, settings = self.signals(pairs), self.settings
-        verdicts = [
-            Verdict("supported", support, premise.nearest[0].quote)
-            if support >= settings.threshold
-            else Verdict("unknown", support, premise.nearest[0].quote if nearest >= WORTH_QUOTING else "")
-            for support, nearest, (premise, _) in zip(
-                self._support(signals).tolist(), signals[:, -2], pairs, strict=True
-            )
-        ]
+        support = self._support(signals)
+        supported = support >= settings.threshold
+        suspect = (signals[:, 1] > 0) & (supported | (settings.skip != "unsupported"))
+        refuting = self._refuting({row: pairs[row] for row in np.flatnonzero(suspect).tolist()})
+        verdicts = []
+        for row, (premise, _) in enumerate(pairs):
+            probability, quote = float(support[row]), premise.nearest[0].quote
+            if row in refuting:
+                verdicts.append(Verdict("refuted", min(probability, 1 - settings.refute_threshold), refuting[row]))
+            elif supported[row]:
+                verdicts.append(Verdict("supported", probability, quote))
+            else:
+                verdicts.append(Verdict("unknown", probability, quote if signals[row, -2] >= WORTH_QUOTING else ""))
+        return verdicts
+
+    def _refuting(self, suspects: dict[int, tuple[Premise, str]]) -> dict[int, str]:
+        """Find for each claim the sentence, if any, that every model reads alone as a contradiction."""
         rivals = [
             (row, sentence, statement)
-            for row, (premise, claim) in enumerate(pairs)
-            if signals[row, 1] and (verdicts[row].label == "supported" or settings.skip != "unsupported")
+            for row, (premise, claim) in suspects.items()
             for sentence in reversed(premise.nearest[:2])
-            if _could_refute(sentence.words, statement := split_context(claim)[0], settings.refute_overlap)
+            if could_refute(sentence.words, statement := split_context(claim)[0], self.settings.refute_overlap)
         ]
-        for model in filter(None, (settings.model, settings.second_model)):  # each must find that it contradicts
-            scores = _load(model).inference([(each.text, said) for _, each, said in rivals]) if rivals else ()
-            kept = (np.exp(score[2]) >= settings.refute_threshold for score in scores)
-            rivals = list(compress(rivals, kept))
-        for row, sentence, _ in rivals:
-            verdicts[row] = Verdict(
-                "refuted", min(verdicts[row].support, 1 - settings.refute_threshold), sentence.quote
-            )
-        return verdicts
+        models = self._models()
+        while rivals and (model := next(models, None)):
+            scores = model.inference([(sentence.text, statement) for _, sentence, statement in rivals])
+            rivals = list(compress(rivals, np.exp(scores[:, 2]) >= self.settings.refute_threshold))
+        return {row: sentence.quote for row, sentence, _ in rivals}
 
 
 def _load(name: str) -> "PairModel":
@@ -218,39 +203,9 @@ def _can_be_narrowed(premise: Premise) -> bool:
     return premise.core != premise.text and not PERSONAL.search(premise.core)
 
 
-def _strength(verdict: Verdict) -> tuple[bool, bool, float]:
-    return verdict.label == "supported", verdict.label == "refuted", verdict.support
-
-
-def _checked(verdict: Verdict) -> Verdict | Unscored:
-    return Unscored("the verifier's model gave no number") if np.isnan(verdict.support) else verdict
-
-
-def _names(text: str) -> set[str]:
-    return content_words(" ".join(_NAME.findall(text)))
-
-
-def _could_refute(said: set[str], statement: str, least_shared: float) -> bool:
-    """Tell whether a sentence is on a claim's very point: it lacks a name or figure of it, or hardly anything.
-
-    The models also call it a contradiction when a sentence merely says something else about the same subject.
-    """
-    wanted = content_words(statement)
-    shared, missing = len(wanted & said) / (len(wanted) or 1), wanted - said
-    lacks_detail = bool(missing & _names(statement)) or any(word[0].isdigit() for word in missing)
-    return shared >= (least_shared if lacks_detail else _NEARLY_ALL)
-
-
-def _overlap(premise: Premise, claim: str, relevance: float) -> Overlap:
-    statement, context = split_context(claim)
-    wanted, said = content_words(PASSAGE_NUMBER.sub("", statement)), content_words(premise.text)
-    missing = wanted - said
-    meant = _names(f" {context}") if leans_back(statement) else set()  # one of these is who "she" is
-    return Overlap(
-        relevance=relevance,
-        missing_words=min(len(missing), _MOST_MISSING),
-        missing_names=np.log1p(len(missing & _names(statement)) + (0 if meant & premise.known else len(meant))),
-        missing_figure=any(word[0].isdigit() for word in missing),
-        nearest=len(wanted & premise.nearest[0].words) / len(wanted) if wanted else 1,
-        shared=(len(wanted) - len(missing)) / len(wanted) if wanted else 1,
-    )
+def _strongest(verdicts: Iterable[Verdict]) -> Verdict | Unscored:
+    """Choose among one claim's premises: support outranks a refutation, which outranks the rest."""
+    found = list(verdicts)
+    if any(np.isnan(verdict.support) for verdict in found):
+        return Unscored("the verifier's model gave no number")
+    return min(found, key=lambda each: (LABELS.index(each.label or "unknown"), -each.support), default=_NO_EVIDENCE)

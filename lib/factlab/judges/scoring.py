@@ -134,7 +134,7 @@ def _answers(texts: Any, kb: KnowledgeBase | None, topics: Any, passages: Any, q
         questions=blank if questions is None else as_texts(questions, "questions"),
         passages=blank if passages is None else passages,
     )
-    return [_Answer(*row[:3], _as_passages(row[3])) for row in rows]
+    return [_Answer(text, topic, question, _as_passages(own)) for text, topic, question, own in rows]
 
 
 def _as_passages(given: Any) -> tuple[Passage, ...]:
@@ -159,7 +159,7 @@ def _audit(answers: list[_Answer], kb: KnowledgeBase | None, judges: Judges, k: 
     claims = [claim for _, claim in pairs]
     checked = map(CheckedClaim, claims, evidence, judges.verify(claims, evidence))
     return [
-        Audit(answer.text, claims and list(islice(checked, len(claims))))  # type: ignore[arg-type]
+        Audit(answer.text, None if claims is None else list(islice(checked, len(claims))))
         for answer, claims in zip(answers, extracted, strict=True)
     ]
 

@@ -158,7 +158,8 @@ def _date(written: str, day_first: bool) -> Date:
 
 def _in_digits(text: str) -> tuple[str, list[int], list[int]]:
     """Put spelt numbers into digits. Also return where each new character starts and ends in the old text."""
-    plain, at = [], 0
+    at = 0
+    plain: list[str] = []
     starts: list[int] = []
     ends: list[int] = []
     decades = [(*match.span(), _DECADES[match[0].lower()]) for match in _DECADE.finditer(text)]

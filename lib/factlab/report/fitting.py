@@ -72,14 +72,13 @@ def labelled_claims(data: Path) -> Iterator[dict[str, Any]]:
 
 def fit_verifier(data: Path) -> NliVerifierSettings:
     verifier, rows = NliVerifier(NliVerifierSettings(skip="nothing")), pd.DataFrame(labelled_claims(data))
-    premises = {at: verifier.premises(check) for at, check in rows["check"].items()}
-    pairs = {at: (found[0], rows["check"][at].claim) for at, found in premises.items() if _is_read(found)}  # type: ignore[index]
+    pairs = {
+        at: (premises[0], check.claim)
+        for at, check in rows["check"].items()
+        if not isinstance(premises := verifier.premises(check), Unscored) and premises
+    }
     calibration, threshold = fit_calibration(verifier.signals(list(pairs.values())), rows.loc[list(pairs)])
     return NliVerifierSettings(calibration=calibration, threshold=threshold)
-
-
-def _is_read(premises: list[Any] | Unscored) -> bool:
-    return not isinstance(premises, Unscored) and bool(premises)
 
 
 if __name__ == "__main__":
