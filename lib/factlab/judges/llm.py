@@ -160,13 +160,15 @@ class LlmGrader(_LlmJudge):
     task = "grader"
 
     def __call__(self, items: Sequence[Answered]) -> list[Grade | Unscored]:
-        replies = iter(
-            self._ask(
-                [attempt._asdict() | {"answer": attempt.reply} for attempt in items if attempt.reply.strip()],
-                get_args(Grade),
-            )
-        )
-        return [self._grade(next(replies)) if attempt.reply.strip() else "not_attempted" for attempt in items]
+        """Grade all that follows each reply's thinking. The model finds the final answer there for itself."""
+        answers = [after_thinking(item.reply) for item in items]
+        asked = [
+            item._asdict() | {"reply": answer, "answer": answer}
+            for item, answer in zip(items, answers, strict=True)
+            if answer.strip()
+        ]
+        grades = map(self._grade, self._ask(asked, get_args(Grade)))
+        return [next(grades) if answer.strip() else "not_attempted" for answer in answers]
 
     def _grade(self, reply: Completion | Unscored) -> Grade | Unscored:
         if isinstance(reply, Unscored):

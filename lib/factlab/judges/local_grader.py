@@ -18,7 +18,7 @@ from factlab.judges.evidence import select_evidence
 from factlab.judges.nli import BASE_MODEL, entailment_odds
 from factlab.judges.weights import local_weights
 
-_REVISION = 3
+_REVISION = 4
 _ALIASES_READ = 2
 _REPLY_TOKENS = 80
 _QUESTION_CHARACTERS = 400  # from its end, where a long one asks

@@ -17,7 +17,7 @@ from factlab.judges.grading.names import Gold
 from factlab.judges.grading.question import Question
 from factlab.judges.grading.terms import Term, keys, terms
 
-REVISION = f"3.{refusals.REVISION}"
+REVISION = f"4.{refusals.REVISION}"
 
 Reason = Literal["exact", "named", "silent", "vague", "hedged", "denied", "differs", "absent"]
 GRADES: dict[Reason, Grade] = {
@@ -118,6 +118,8 @@ def _bare(text: str) -> str:
 def _by_mention(question: Question, answers: Sequence[str], answer: str) -> Reason:
     """Grade an answer whose gold is a value, a name or a phrase."""
     gold, reply = Gold(answers, question), terms(answer)
+    if question.wants_conversion:  # the figure that it gives equals the gold answer, but is no answer
+        reply = [term for term in reply if not term.value or all(term.text != given.text for given in question.terms)]
     said = {term.key for term in reply if term.has_content}
     if not question.offers_choice and said <= question.keys and not said <= gold.keys:
         return "differs"  # a name lifted from the question may hold the gold's words, as a son's holds his father's

@@ -37,7 +37,7 @@ _ALTERNATIVES = re.compile(
     r"|^(?=[RG]*\.?$)(?:R+GR|R{3,}G|GR{3})"  # Lyon Paris Nice
 )
 _LIST = re.compile(rf"(?P<before>(?:{_ITEM}{_LINK})*)f*Gq?(?P<after>(?:{_LINK}(?:{_ITEM}|f*G)(?=[,&.]|$))*)")
-_OPENS_CLAUSE = re.compile(r"(?<=[fqw]R),Gf*q|[,.]G[fq]*w")  # so what stands before it is no list: "In Oslo, Ann won"
+_OPENS_CLAUSE = re.compile(r"[^G]*(?:[fqw]R+,Gf*q|[,.]G[fq]*w)")  # what is before it is no list: "In Oslo, Ann won"
 _REACH = 60  # terms on either side of the answer that can bear on it
 _LONGEST_LIST = 6
 
@@ -51,6 +51,7 @@ class Outline:
         self.lead = " ".join(term.text.lower() for term in reply[max(start - 2, 0) : start])
         named = {at for place in places for at in place}
         near = range(max(start - _REACH, 0), min(stop + _REACH, len(reply)))
+        known = known | _glosses(reply, places[0])
         roles = "".join("G" if at in named else self._role(reply[at], known) for at in near)
         self.roles = re.sub(r"([G.])\1+", r"\1", roles.replace("RR", "R") if self.sort == "character" else roles)
 
@@ -70,7 +71,7 @@ class Outline:
         if not listed or _ALTERNATIVES.search(self.roles):
             return True
         before, after = (len(re.findall("R+", listed[side])) for side in ("before", "after"))
-        if _OPENS_CLAUSE.match(self.roles, max(self.roles.index("G") - 1, 0)):
+        if _OPENS_CLAUSE.match(self.roles):
             before = 0
         in_prose = len(re.findall("[qwR]", self.roles[: listed.start()].rpartition(".")[2])) >= 2
         if self.question.wants_several or (in_prose and self.sort == "word"):
@@ -82,6 +83,15 @@ class Outline:
         if self.question.wants_place or re.search(r"\b(?:in|at|from|near)\b", self.lead):
             return before > 1 or before + after > 2  # a town, its region and its country
         return before > 0 or after > 1 or bool(re.search("&f*R", listed["after"]))
+
+
+def _glosses(reply: list[Term], place: range) -> set[str]:
+    """Find what only repeats an answer: the name in "European Union (EU)", and the miles in "5 km (3 miles)"."""
+    answer, aside = reply[place[-1]], reply[place.stop : place.stop + 2]
+    if answer.value and len(aside) == 2 and aside[0].text == "(" and (other := aside[1].value):
+        return {aside[1].key} if other.unit and answer.value.unit not in ("", other.unit) else set()
+    name = [term for term in reply[: place.start] if term.is_name][-len(answer.text) :]
+    return {term.key for term in name} if "".join(term.text[0] for term in name) == answer.text else set()
 
 
 def _sort(term: Term) -> str:

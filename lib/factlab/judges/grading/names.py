@@ -17,9 +17,10 @@ _OPTIONAL = keys(
     "sir dame dr mr mrs professor president lord captain general king queen emperor pope saint sr hms rms uss"
     " approximately around roughly nearly circa"
 )
-_CLASSES = keys(
-    "river lake mount mountains sea ocean island isle desert range planet language empire dynasty company inc ltd"
-    " corporation team club fc family gas metal atoms tree people city state province"
+_FIRMS = keys("company corporation inc ltd")
+_CLASSES = _FIRMS | keys(
+    "river lake mount mountains sea ocean island isle desert range planet language empire dynasty team club fc family"
+    " gas metal atoms tree people city state province"
 )
 _QUALIFIERS = keys("north south east west northern southern eastern western new upper lower 北 南 东 西 新")
 _SHORT_REPLY = 12  # terms
@@ -130,9 +131,11 @@ class Gold:
         if last.value:
             lacks_unit = not last.value.unit and any(term.value and term.value.unit for term in form.terms)
             return not after.value and (form.is_short or lacks_unit)
-        ends_answer = beyond.kind == "mark" and len(reply) < _SHORT_REPLY
+        ends_answer = len(reply) < _SHORT_REPLY and (beyond.kind == "mark" or (form.is_short and bool(after.value)))
         if after.value:
             return after.text.isupper() or (ends_answer and after.value.amount < 100)
+        if beyond.key in _FIRMS and not self.question.wants_proper_name:  # Ford Motor Company
+            return False
         if last.is_name and after.is_name:  # a person known by one name may have a second: Napoleon Bonaparte
             return not (self.question.wants_person and len(form.terms) == 1 and not form.is_short)
         return ends_answer and not after.text.endswith(("ed", "won"))
@@ -156,17 +159,21 @@ class Gold:
             return False
         if len(content) == 1 and any(_differ_by_a_letter(said.key, content[0].key) for said in reply):
             return False
-        offers_name = self.question.wants_place or any(said.is_name and self._is_new(said) for said in reply)
-        is_name = all(term.is_name for term in content) and (offers_name or self.question.wants_person)
+        if any(term.value for term in content):
+            figures = {said.key for said in reply if said.value and self.question.lacks(said)}
+            if not missing or (len(reply) < _SHORT_REPLY and len(figures) > sum(bool(term.value) for term in content)):
+                return False
+        wants_name = self.question.wants_place or (self.question.wants_person and not self.question.wants_several)
+        offers_name = any((said.is_name or said.value) and self._is_new(said) for said in reply)
+        is_name = all(term.is_name for term in content) and (offers_name or wants_name)
         if not is_name and not self.question.wants_proper_name:
-            return bool(missing) or not any(term.value for term in content)
+            return True
         parts = {term.key for term in content if self.question.lacks(term)} - _OPTIONAL - _CLASSES - _QUALIFIERS
         others = [said for said in reply if not any(said.key[:3] == term.key[:3] for term in missing)]  # Will, William
         found = [range(at, at + 1) for at, said in enumerate(others) if said.key in parts][: len(parts)]
         short = Form(content, is_short=True)
-        is_adjective = any(
-            _ADJECTIVE.search(said.text) and said.key[:4] == part[:4] for said in reply for part in parts
-        )
+        adjectives = {said.key[:4] for said in reply if _ADJECTIVE.search(said.text) and said.key not in parts}
+        is_adjective = any(part[:4] in adjectives for part in parts)
         return is_adjective or (bool(found) and all(self._stands_alone(at, others, short) for at in found))
 
 

@@ -20,7 +20,7 @@ class Question:
         self.keys = {term.key for term in self.terms}
         self.offers_choice = "or" in self.keys
         self.wants_person = has(
-            rf"who|whom|whose|wer|qui|quién|кто|(?:which|what|name) (?:(?!is |was )[\w.'-]+ ){{0,4}}(?:{_ROLES})"
+            rf"who|whom|whose|surname|wer|qui|quién|кто|(?:which|what|name) (?:(?!is |was )[\w.'-]+ ){{0,4}}(?:{_ROLES})"
         )
         self.wants_proper_name = has(r"(?:which|what) (?:\w+ )?(?:city|town|country|state|is the capital)")
         self.wants_place = has("where|setting|location|located|country|state|county|region")
@@ -31,6 +31,7 @@ class Question:
             r"in (?:\w+ )?order(?! to)|^order|^rank|^sort|arrange|first, second|sequence|\w+est to \w+est"
         )
         self.wants_full_date = has("(?<!release )date|day|month|[月日天]")
+        self.wants_conversion = has("convert|numerals?|as a (?:decimal|fraction|percentage)")
         figures = sum(bool(term.value and not term.value.date) for term in self.terms)
         self.is_sum = figures > 1 and has(r"how \w+|calculate|compute|find|solve|what is the (?:total|sum|value)")
 

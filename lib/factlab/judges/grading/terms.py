@@ -82,7 +82,7 @@ _TOKEN = re.compile(
     | (?:[^\W{_UNSPACED}](?!'t\b))+""",
     re.VERBOSE,
 )
-_GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[a-z]{3})\d\d?\b")  # run-on words, and a footnote's number
+_GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=\dth)(?=\w\w)|(?<=[a-z]{3})\d\d?\b")  # run-ons, footnotes
 _SHORT_YEARS = re.compile(r"\b(\d\d)(\d\d)[-–](1[3-9]|[2-9]\d|0\d)\b(?![-/])")  # 1952-53
 
 
