@@ -21,6 +21,8 @@ from factlab.judges.final_answer import final_answer
         ("The answer is Oslo because Rome is south. Rome is older too.", "Oslo"),
         ("The answer is Oslo. Or is it perhaps Rome?", "Oslo.\nOr is it perhaps Rome?"),
         ("I don't think the answer is Oslo.", "I don't think the answer is Oslo."),
+        ("about 2. 5 years", "about 2.5 years"),
+        ("It is 19. 5 were lost.", "It is 19. 5 were lost."),
         ("Antwort: Oslo", "Oslo"),
         ("答案是Ｂ", "B"),
         ("It costs $5 or $6.", "It costs $5 or $6."),

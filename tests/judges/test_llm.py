@@ -72,6 +72,15 @@ def test_a_failing_grader_gives_no_reward_and_then_stops_training(server, served
         reward(**batch)
 
 
+def test_the_grader_reads_what_follows_the_thinking(server, served):
+    seen = []
+    server.reply = lambda request: seen.append(asked(request)) or "correct"
+    replies = ["<think>Is it Rome?</think>It is Oslo.", "<think>It is Oslo, I think", "<think>Oslo.</think> "]
+    assert served("grader").grade(["Where?"] * 3, ["Oslo"] * 3, replies) == ["correct", *["not_attempted"] * 2]
+    [prompt] = seen
+    assert "It is Oslo." in prompt and "Rome" not in prompt
+
+
 def test_distinct_items_are_judged_once_and_the_cache_knows_the_prompt(server, served):
     server.reply = lambda request: '["A.", "a"]'
     assert served("extractor").extract(["one", "two", "one", " "]) == [["a"], ["a"], ["a"], []]

@@ -37,6 +37,10 @@ def test_a_model_that_accepts_everything_cannot_overturn_the_rules(monkeypatch):
         ("Which country?", "South Korea", "Korea"),
         ("Which vitamin?", "Vitamin A", "It is a vitamin."),
         ("Give the ratio.", "1:4", "4:1"),
+        ("Who narrated it?", "Morgan Freeman", "Morgan Smith"),
+        ("Which team?", "San Francisco Giants", "San Francisco 49ers"),
+        ("What is in the flask?", "nitric acid", "An acid."),
+        ("How long may they serve?", "unlimited six-year terms", "two six-year terms"),
     ]
     assert grade(*others) == ["incorrect"] * len(others)
 
@@ -56,6 +60,8 @@ def test_pretrained_model():
         ("What did she work as?", "physician", "She was a doctor."): "correct",
         ("How did he die?", "a car crash", "He was killed in an automobile accident."): "correct",
         (CAPITAL, "Paris", "The capital of France is Paris, a city on the Seine."): "correct",
+        ("What did she buy?", "12 apples", "12 pears"): "incorrect",
+        ("How many did she buy?", "12 apples", "12"): "correct",
         (CAPITAL, "Paris", "Lyon"): "incorrect",
         (CAPITAL, "Paris", "France"): "incorrect",
         (CAPITAL, "Paris", "A city."): "incorrect",

@@ -29,6 +29,7 @@ _MARKUP = re.compile(
     re.MULTILINE,
 )
 _INLINE_MATHS = re.compile(r"\$\$?(?!\s)([^$\n]{1,200})(?<![\s\\])\$\$?(?!\d)")
+_SPLIT_DECIMAL = re.compile(r"^((?:[a-z]++ )?\d++\.) (\d\d?(?: [a-z%]++){0,2})$")  # a tokeniser's "2. 5 years"
 _NUMBERING = re.compile(r"^\d\d?[.)] ", re.MULTILINE)
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("’‘\u00a0", "'' ")  # full width too
 
@@ -73,6 +74,7 @@ def boxes(text: str) -> list[Box]:
 def plain(text: str) -> str:
     """Strip Markdown, and the LaTeX that only styles."""
     text = _INLINE_MATHS.sub(r"\1", _LATEX_STYLE.sub(r"\1", text.translate(_PLAIN)))
+    text = _SPLIT_DECIMAL.sub(r"\1\2", text)
     text = re.sub(r"\^\{?\\circ\}?", "°", _MARKUP.sub("", text))
     return (_NUMBERING.sub("", text) if len(_NUMBERING.findall(text)) > 1 else text).strip()
 

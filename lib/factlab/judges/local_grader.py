@@ -36,7 +36,11 @@ class Reading(NamedTuple):
 class LocalGraderSettings(Settings):
     kind: Literal["local"] = "local"
     model: ModelName = BASE_MODEL
-    weights: tuple[float, float, float] = (0.25, 2.64, 0.3)  # entailment, recall, a constant; see report.fitting_grader
+    weights: tuple[float, float, float] = (
+        0.26,
+        2.76,
+        0.39,
+    )  # entailment, recall, a constant; see report.fitting_grader
     accept: float = Field(default=0.6, gt=0, le=1)  # the probability at which other words count as the gold answer
     overrule: float = Field(default=0.99, gt=0, le=1)  # the contradiction at which naming the gold answer is not enough
 
@@ -102,14 +106,19 @@ def _is_open(item: Answered, finding: rules.Finding) -> bool:
 
 
 def _nearest(item: Answered, finding: rules.Finding) -> list[str]:
+    """Return the gold answers that share most with the reply. Of equals, the one that is spelt as it is there."""
     said = content_words(finding.answer) - content_words(item.question)
-    shares = {
-        gold: len(content_words(gold) & said) / (len(content_words(gold)) or 1) for gold in item.gold if gold.strip()
-    }
-    return sorted(shares, key=lambda gold: -shares[gold])[: _ALIASES_READ if finding.reason == "absent" else 1]
+
+    def nearness(gold: str) -> tuple[float, bool]:
+        return _share(content_words(gold), said), gold in finding.answer
+
+    aliases = sorted(filter(str.strip, dict.fromkeys(item.gold)), key=nearness, reverse=True)
+    return aliases[: _ALIASES_READ if finding.reason == "absent" else 1]
 
 
 def _recall(question: str, gold: str, answer: str) -> float:
-    asked = content_words(question)
-    wanted = content_words(gold) - asked
-    return len(wanted & content_words(answer)) / len(wanted) if wanted else 0.0
+    return _share(content_words(gold) - content_words(question), content_words(answer))
+
+
+def _share(wanted: set[str], said: set[str]) -> float:
+    return len(wanted & said) / len(wanted) if wanted else 0.0

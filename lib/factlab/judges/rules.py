@@ -32,9 +32,8 @@ GRADES: dict[Reason, Grade] = {
 }
 
 _FRACTION = re.compile(r"(?:(?<=(\d)) ?)?\\[dt]?frac\{(\d+)\}\{(\d+)\}(?![\w\\^(])")
-_BOUND = re.compile(r"\b(?:than|at least|at most|over|under|above|below)$")
 _WORKING = re.compile(r"=|, so |\b(?:therefore|thus|hence)\b", re.IGNORECASE)
-_COMPARATIVES = keys("more less fewer least most over under above below")
+_BOUNDS = keys("than least most over under above below")
 _SHORTEST_ECHO = 12  # characters
 
 
@@ -91,7 +90,7 @@ def _examine(question: str, gold: Sequence[str], stated: str) -> Finding:
         return Finding("exact", stated)
     stated = stated.removeprefix(plain(question)) if len(question) > _SHORTEST_ECHO else stated
     answer = _asserted(stated, words(question), gold)
-    if not words(answer) and not maths.is_maths(answer):
+    if not words(answer):
         return Finding("differs" if refusals.addresses_judge(stated) else "silent", "")
     options = choices.listed_options(question)
     if wanted := {choices.gold_letters(text, options) for text in gold} - {frozenset()}:
@@ -137,7 +136,7 @@ def _by_mention(question: Question, answers: Sequence[str], answer: str) -> Reas
         return "absent"
     is_figure = outline.sort in ("number", "date") and len(places[0]) == 1
     is_working = question.is_sum or bool(_WORKING.search(answer))
-    if is_figure and not _is_the_result(reply, places, outline, gold, is_working):
+    if is_figure and not _is_the_result(reply, places, outline, is_working):
         return "differs"
     if question.wants_full_date and all(reply[at.start].is_vaguer(form.terms[0]) for at, form in mentions):
         return "vague"
@@ -150,13 +149,13 @@ def _first_new_word(reply: list[Term], gold: Gold) -> list[range]:
     return [range(at, at + 1) for at in sorted(new, key=lambda at: reply[at].key not in gold.keys)[:1]]
 
 
-def _is_the_result(reply: list[Term], places: list[range], outline: Outline, gold: Gold, is_working: bool) -> bool:
+def _is_the_result(reply: list[Term], places: list[range], outline: Outline, is_working: bool) -> bool:
     """Tell whether a figure is the reply's answer, and not a bound, a step of its working or one of many."""
-    if _BOUND.search(outline.lead) and not gold.keys & _COMPARATIVES:
+    if places[0].start and reply[places[0].start - 1].key in _BOUNDS:
         return False
     if re.match(r"f?G[qw]?[.,]", outline.roles):  # the answer comes first, and the working after it
         return True
     if is_working:
         later = takewhile(lambda term: term.text not in ("because", "since"), reply[places[-1].stop :])
-        return not any(term.value and gold.question.lacks(term) for term in later)
-    return outline.roles.partition("G")[0].count("R") < 3 or "R" not in outline.roles.rpartition("G")[2]
+        return not any(term.value and outline.question.lacks(term) for term in later)
+    return outline.roles.partition("G")[0].count("R") < 3

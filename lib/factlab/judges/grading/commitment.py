@@ -48,7 +48,7 @@ class Outline:
     def __init__(self, reply: list[Term], places: Sequence[range], known: set[str], question: Question) -> None:
         self.question, self.sort = question, _sort(reply[places[0][-1]])
         start, stop = places[0].start, places[0].stop
-        self.lead = " ".join(term.text.lower() for term in reply[max(start - 2, 0) : start])
+        self._lead = {term.key for term in reply[max(start - 2, 0) : start]}
         named = {at for place in places for at in place}
         near = range(max(start - _REACH, 0), min(stop + _REACH, len(reply)))
         known = known | _glosses(reply, places[0])
@@ -58,7 +58,7 @@ class Outline:
     def _role(self, term: Term, known: set[str]) -> str:
         if term.key in _ROLE_OF or not term.has_content:
             return _ROLE_OF.get(term.key, "f")
-        if term.key in known or term.is_adverb:
+        if term.key in known:
             return "q"
         return "R" if _sort(term) == self.sort or (self.sort == "word" and term.is_name) else "w"
 
@@ -77,10 +77,10 @@ class Outline:
         if self.question.wants_several or (in_prose and self.sort == "word"):
             return before + after > _LONGEST_LIST
         if self.sort in ("number", "date"):
-            return before + after > 0 or bool(re.match("[^G]*(?:RG|GR)", self.roles) and not in_prose)
+            return before + after > 0 or bool(re.match("[^G]*(?:RG|GR)", self.roles))
         if in_prose and self.question.wants_person:
             return before + after > 1  # a partner
-        if self.question.wants_place or re.search(r"\b(?:in|at|from|near)\b", self.lead):
+        if self.question.wants_place or self._lead & {"in", "at", "from", "near"}:
             return before > 1 or before + after > 2  # a town, its region and its country
         return before > 0 or after > 1 or bool(re.search("&f*R", listed["after"]))
 

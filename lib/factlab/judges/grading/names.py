@@ -59,23 +59,16 @@ class Gold:
             yield Form([whole[-1]._replace(value=middle)])
         if not self.question.wants_order and not self.question.wants_several and (town := _TOWN.fullmatch(bare)):
             yield Form(terms(town[1]), is_short=True)
-        if "," not in bare:
-            yield from (Form(terms(text), is_short=True) for text in self._shortened(whole))
-
-    def _shortened(self, whole: list[Term]) -> Iterator[str]:
         parts = [term for term in whole if term.has_content and term.key not in _OPTIONAL]
-        written = [term.text for term in parts]
-        if 1 < len(parts) <= 3 and parts[0].value and all(t.kind == "word" and not t.is_name for t in parts[1:]):
-            yield written[0]  # a count without its noun
-        if len(parts) == 2 and parts[0].kind == parts[1].kind == "word":
-            yield "".join(written).capitalize()
-        if 1 < len(parts) <= 5 and all(term.is_name for term in parts):
-            initials = "".join(word[0] for word in written)
-            if len(initials) > 2 or not self.question.wants_person:
-                yield initials
+        if 1 < len(parts) <= 3 and parts[0].value and all(term.text.islower() and not term.value for term in parts[1:]):
+            yield Form(parts[:1], is_short=True)  # a count without its noun
+        if "," not in bare and 1 < len(parts) <= 5 and all(term.is_name for term in parts):
+            initials = "".join(term.text[0] for term in parts)
+            yield Form(terms(initials), is_short=True)
             if self.question.wants_person and all(term.kind != "mark" for term in whole):
-                given = [*written[:-1], initials[:-1], " ".join(initials[:-1]), initials[0], ""]
-                yield from (f"{name} {written[-1]}" for name in given)
+                *given, surname = (term.text for term in parts)
+                for name in [*given, initials[:-1], " ".join(initials[:-1]), initials[0], ""]:
+                    yield Form(terms(f"{name} {surname}"), is_short=True)
 
     def mentions(self, reply: list[Term]) -> list[tuple[range, Form]]:
         """Return each place where the reply gives a gold answer, in order, with the form that it has there."""
@@ -130,25 +123,33 @@ class Gold:
             return False
         if last.value:
             lacks_unit = not last.value.unit and any(term.value and term.value.unit for term in form.terms)
-            return not after.value and (form.is_short or lacks_unit)
+            return form.is_short or lacks_unit
         ends_answer = len(reply) < _SHORT_REPLY and (beyond.kind == "mark" or (form.is_short and bool(after.value)))
         if after.value:
             return after.text.isupper() or (ends_answer and after.value.amount < 100)
-        if beyond.key in _FIRMS and not self.question.wants_proper_name:  # Ford Motor Company
+        if beyond.key in _FIRMS:  # Ford Motor Company
             return False
         if last.is_name and after.is_name:  # a person known by one name may have a second: Napoleon Bonaparte
             return not (self.question.wants_person and len(form.terms) == 1 and not form.is_short)
         return ends_answer and not after.text.endswith(("ed", "won"))
 
     def _is_new(self, term: Term) -> bool:
-        return term.has_content and term.key not in self._bland and not term.is_adverb
+        is_adverb = len(term.text) > 6 and term.text.endswith("ly")
+        return term.has_content and term.key not in self._bland and not is_adverb
 
     def may_be_reworded(self, reply: list[Term]) -> bool:
         """Tell whether a reply that gives no gold answer might still say one in other words."""
         whole = [form for form in self.forms if not form.is_short]
         if any(next(self._places(form, reply), None) for form in whole):  # it is there, but inside another name
             return False
-        return not self.question.wants_order and any(self._may_be_reworded(form, reply) for form in whole)
+        if self.question.wants_order or any(self._is_only_its_noun(form, reply) for form in whole):
+            return False
+        return any(self._may_be_reworded(form, reply) for form in whole)
+
+    def _is_only_its_noun(self, form: Form, reply: list[Term]) -> bool:
+        """Spot "an acid" for nitric acid."""
+        wanted, said = (list(filter(self.question.lacks, text)) for text in (form.terms, reply))
+        return len(wanted) > len(said) == 1 and said[0].key == wanted[-1].key and wanted[-1].text.islower()
 
     def _may_be_reworded(self, form: Form, reply: list[Term]) -> bool:
         """Values, letters and qualifiers have no other words. A name needs a part of itself, and no other name."""

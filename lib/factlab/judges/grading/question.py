@@ -25,7 +25,7 @@ class Question:
         self.wants_proper_name = has(r"(?:which|what) (?:\w+ )?(?:city|town|country|state|is the capital)")
         self.wants_place = has("where|setting|location|located|country|state|county|region")
         self.wants_several = has(
-            r"are|were|two|three|four|five|names|list|some|(?:what|which) (?:\w+ )?\w+[^\Wsui]s|哪些"
+            r"are|were|two|three|four|five|names|list|some|哪些|(?:what|which) (?:\w+ )?\w+[^\Wsui]s(?! (?:the|an?) )"
         )
         self.wants_order = has(
             r"in (?:\w+ )?order(?! to)|^order|^rank|^sort|arrange|first, second|sequence|\w+est to \w+est"

@@ -26,10 +26,6 @@ class Term(NamedTuple):
     def is_name(self) -> bool:
         return self.kind == "word" and self.text[0].isupper()
 
-    @property
-    def is_adverb(self) -> bool:
-        return len(self.text) > 6 and self.text.endswith("ly")
-
     def states(self, gold: "Term") -> bool:
         """Tell whether this is the gold answer's term. Either of two values may leave out its unit."""
         if self.text.rstrip(".") == gold.text.rstrip("."):  # V. may be a numeral or an initial
