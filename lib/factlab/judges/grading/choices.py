@@ -31,8 +31,6 @@ def listed_options(question: str) -> dict[str, str]:
     _, *parts = _LABEL.split(question)
     options: dict[str, str] = {}
     for letter, text in zip(parts[::2], parts[1::2], strict=True):
-        if letter == "A" and len(options) < 2:
-            options = {}
         if ord(letter) - ord("A") == len(options):
             options[letter] = text.strip().partition("\n")[0]
     return options if len(options) > 1 else {}

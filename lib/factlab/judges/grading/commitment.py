@@ -81,7 +81,7 @@ class Outline:
         if in_prose and self.question.wants_person:
             return before + after > 1  # a partner
         if self.question.wants_place or self._lead & {"in", "at", "from", "near"}:
-            return before > 1 or before + after > 2  # a town, its region and its country
+            return before > 1 or before + after > (1 if self.question.wants_country else 2)  # a town, region, country
         return before > 0 or after > 1 or bool(re.search("&f*R", listed["after"]))
 
 

@@ -20,10 +20,12 @@ class Question:
         self.keys = {term.key for term in self.terms}
         self.offers_choice = "or" in self.keys
         self.wants_person = has(
-            rf"who|whom|whose|surname|wer|qui|quién|кто|(?:which|what|name) (?:(?!is |was )[\w.'-]+ ){{0,4}}(?:{_ROLES})"
+            r"who|whom|whose|surname|wer|qui|quién|кто"
+            rf"|(?:which|what|name) (?:(?!is |was )[\w.'-]+ ){{0,4}}(?:{_ROLES})"
         )
         self.wants_proper_name = has(r"(?:which|what) (?:\w+ )?(?:city|town|country|state|is the capital)")
         self.wants_place = has("where|setting|location|located|country|state|county|region")
+        self.wants_country = has(r"(?:which|what) (?:\w+ )?country")
         self.wants_several = has(
             r"are|were|two|three|four|five|names|list|some|哪些|(?:what|which) (?:\w+ )?\w+[^\Wsui]s(?! (?:the|an?) )"
         )
