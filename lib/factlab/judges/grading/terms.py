@@ -26,10 +26,6 @@ class Term(NamedTuple):
     def is_name(self) -> bool:
         return self.kind == "word" and self.text[0].isupper()
 
-    @property
-    def is_adverb(self) -> bool:
-        return len(self.text) > 6 and self.text.endswith("ly")
-
     def states(self, gold: "Term") -> bool:
         """Tell whether this is the gold answer's term. Either of two values may leave out its unit."""
         if self.text.rstrip(".") == gold.text.rstrip("."):  # V. may be a numeral or an initial
@@ -82,7 +78,7 @@ _TOKEN = re.compile(
     | (?:[^\W{_UNSPACED}](?!'t\b))+""",
     re.VERBOSE,
 )
-_GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=[a-z]{3})\d\d?\b")  # run-on words, and a footnote's number
+_GLUED = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=\dth)(?=\w\w)|(?<=[a-z]{3})\d\d?\b")  # run-ons, footnotes
 _SHORT_YEARS = re.compile(r"\b(\d\d)(\d\d)[-–](1[3-9]|[2-9]\d|0\d)\b(?![-/])")  # 1952-53
 
 
