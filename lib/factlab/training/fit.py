@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from accelerate.utils import broadcast_object_list
 from peft import LoraConfig, get_peft_model
 from transformers import PrinterCallback, TrainerCallback, set_seed
 
@@ -13,7 +14,7 @@ from factlab.core.hardware import device, has_bf16
 from factlab.core.progress import progress
 from factlab.engines.adapters import streamline
 from factlab.engines.models import Checkpoint
-from factlab.training.prefixes import share_prefixes
+from factlab.training.passes import can_share_prefixes, take_over_scoring
 from factlab.training.settings import SftSettings, TrainSettings
 from factlab.training.snapshots import Snapshots
 
@@ -65,8 +66,9 @@ def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int 
 def prepare(trainer: Any) -> Any:
     """Silence a trainer, and give its models the fast paths."""
     trainer.remove_callback(PrinterCallback)
+    [shares] = broadcast_object_list([can_share_prefixes(trainer.model)])  # only the first process need have weights
     for model in filter(None, [trainer.model, getattr(trainer, "ref_model", None)]):
-        share_prefixes(model)
+        take_over_scoring(model, shares)
     if not trainer.is_fsdp_enabled:  # which gathers weights only when their own module is called
         streamline(trainer.model)
     return trainer

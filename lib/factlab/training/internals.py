@@ -1,25 +1,61 @@
 """Every use that training makes of another library's private names. tests/training/test_internals.py holds each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from trl import GRPOTrainer
+from trl.kernels import ChunkedLogProbFunction
 from trl.trainer import utils
 
 _MEANS_OVER_ROLLOUTS = ("grpo", "dr_grpo", "sapo", "luspo")  # TRL's losses that divide by the number of rollouts
 
 
+def attention_name(config: Any) -> str:
+    """Return the name of a model's attention function. transformers has a public setter, but no getter."""
+    return config._attn_implementation
+
+
+@dataclass(frozen=True)
+class HeadCall:
+    """The arguments with which TRL's fused head calls its kernel, in their order."""
+
+    hidden: torch.Tensor
+    weight: torch.Tensor
+    bias: torch.Tensor | None
+    targets: torch.Tensor
+    temperature: float
+    tile: int
+    softcap: float | None
+    logit_scale: float
+    outputs: tuple[str, ...]
+    support_ids: torch.Tensor | None
+    score_ids: torch.Tensor | None
+    vocab_size: int | None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the logits are just a scaled product, and only the usual results are wanted."""
+        extras = (self.bias, self.softcap, self.support_ids, self.score_ids, self.vocab_size)
+        return all(each is None for each in extras) and "log_sum_sq_probs" not in self.outputs
+
+    def run(self) -> tuple[Any, ...]:
+        """Call TRL's own kernel."""
+        return ChunkedLogProbFunction.apply(*vars(self).values())
+
+
 @contextmanager
-def vocabulary_tile(size: int) -> Iterator[None]:
-    """Set how many tokens of the vocabulary TRL's fused head scores at once."""
-    usual, utils._CHUNKED_LOGPROB_CHUNK_SIZE = utils._CHUNKED_LOGPROB_CHUNK_SIZE, size
+def head_kernel(kernel: Callable[[HeadCall], Any]) -> Iterator[None]:
+    """Give TRL's fused head another kernel for a while."""
+    usual = utils._ChunkedLogProbFunction
+    utils._ChunkedLogProbFunction = SimpleNamespace(apply=lambda *arguments: kernel(HeadCall(*arguments)))
     try:
         yield
     finally:
-        utils._CHUNKED_LOGPROB_CHUNK_SIZE = usual
+        utils._ChunkedLogProbFunction = usual
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,132 @@
+"""The pass that scores a batch's tokens. Each row gets what a plain forward pass of it alone would give."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from factlab.training.head import score_tokens
+from factlab.training.internals import attention_name, head_kernel
+from factlab.training.prefixes import ATTENTION, Tree
+from factlab.training.settings import IGNORED
+
+_log = logging.getLogger(__name__)
+
+
+def can_share_prefixes(model: Any) -> bool:
+    """Tell whether a tree gives this model's plain results. It does if tokens meet only in attention."""
+    model, was_training = _bare(model), model.training
+    if attention_name(model.config.get_text_config()) not in ("sdpa", ATTENTION):
+        return False
+    ids = torch.arange(3 * 24, device=model.device).view(3, 24) * 7 % len(model.get_input_embeddings().weight)
+    ids[:, :10] = ids[0, :10]
+    tree = Tree.of(ids.tolist(), [False] * len(ids), ids.device)
+    model.eval()
+    try:
+        with torch.no_grad():
+            plain = model.base_model(input_ids=ids, use_cache=False).last_hidden_state.float()
+            model.set_attn_implementation(ATTENTION)
+            with tree.in_use():
+                nodes = model.base_model(**_inputs(tree), use_cache=False).last_hidden_state
+        error = (nodes.flatten(0, 1)[tree.paths] - plain).norm(dim=-1) / plain.norm(dim=-1)
+        return bool(error.mean() < (1e-4 if nodes.dtype == torch.float32 else 0.05))
+    except Exception as error:  # a model may do anything with what it takes for a mask
+        _log.debug("%s cannot read a tree of prefixes: %r", type(model).__name__, error)
+        return False
+    finally:
+        model.set_attn_implementation("sdpa")
+        model.train(was_training)
+
+
+def take_over_scoring(model: Any, share_prefixes: bool) -> None:
+    """Serve the calls by which TRL's trainers score tokens (`fused_lm_head=True`), and no others.
+
+    With `share_prefixes` the model reads a tree. Otherwise it reads the rows, with all padding moved to their ends.
+    """
+    model = _bare(model)
+    plain = model.forward
+    if share_prefixes:
+        model.set_attn_implementation(ATTENTION)
+
+    def forward(input_ids: Any = None, attention_mask: Any = None, labels: Any = None, **options: Any) -> Any:
+        scoring = options.get("fused_lm_head") and attention_mask is not None and options.get("support_ids") is None
+        if scoring and (labels != IGNORED).any():
+            return _score(model, plain, share_prefixes, input_ids, attention_mask.bool(), labels[:, 1:], options)
+        return plain(input_ids=input_ids, attention_mask=attention_mask, labels=labels, **options)
+
+    model.forward = forward
+
+
+def _bare(model: Any) -> Any:
+    return model.get_base_model() if hasattr(model, "peft_config") else getattr(model, "module", model)
+
+
+def _inputs(tree: Tree) -> dict[str, Tensor]:
+    return {"input_ids": tree.tokens, "position_ids": tree.depths, "attention_mask": torch.ones_like(tree.tokens)}
+
+
+def _score(
+    model: Any, plain: Any, share_prefixes: bool, ids: Tensor, present: Tensor, labels: Tensor, options: dict[str, Any]
+) -> Any:
+    """The head reads each distinct pair of node and label once. Its results go back to the batch's shape."""
+    lengths = present.sum(dim=1)
+    rows = [row.tolist() for row in ids[present].split(lengths.tolist())]
+    filled = torch.arange(int(lengths.max()), device=ids.device) < lengths[:, None]
+    is_long = lengths > _short_rope_window(model)
+    with ExitStack() as stack:
+        if share_prefixes:
+            tree = Tree.of(rows, is_long.tolist(), ids.device)
+            inputs, paths, is_long = _inputs(tree), tree.paths, is_long[tree.owners]
+            stack.enter_context(tree.in_use())
+        else:
+            tokens = ids.new_zeros(filled.shape).masked_scatter(filled, ids[present])
+            inputs = {"input_ids": tokens, "attention_mask": filled.long()}
+            paths, is_long = torch.arange(tokens.numel(), device=ids.device).view_as(tokens), is_long[:, None]
+        nodes = torch.zeros_like(ids).masked_scatter(present, paths[filled])
+        scored, span = labels != IGNORED, int(labels.max()) + 1
+        pairs, source = (nodes[:, :-1][scored] * span + labels[scored]).unique(return_inverse=True)
+
+        def only_scored(module: Any, arguments: Any, output: Any) -> None:
+            output.last_hidden_state = output.last_hidden_state.flatten(0, 1).index_select(0, pairs // span)[None]
+            if routers := output.get("router_logits"):  # the loss that balances experts counts every row's tokens
+                output.router_logits = tuple(each.flatten(0, -2)[nodes.flatten()] for each in routers)
+
+        backbone = model.base_model
+        stack.enter_context(backbone.register_forward_pre_hook(lambda _, a, k: (a, k | inputs), with_kwargs=True))
+        stack.enter_context(backbone.register_forward_hook(only_scored))
+        stack.enter_context(_rope_by_row(model, is_long))
+        if ids.is_cpu:
+            stack.enter_context(head_kernel(score_tokens))
+        output = plain(attention_mask=present, shift_labels=pairs[None] % span, **options)
+    spread = {
+        name: values.new_zeros(scored.shape).masked_scatter(scored, values[0, source])
+        for name, values in output.items()
+        if values.ndim == 2
+    }
+    return replace(output, loss=-spread["log_probs"].sum() / scored.sum(), **spread)
+
+
+def _short_rope_window(model: Any) -> float:
+    """Return the length past which LongRoPE turns a whole row by other frequencies. Without LongRoPE there is none."""
+    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else torch.inf
+
+
+@contextmanager
+def _rope_by_row(model: Any, is_long: Tensor) -> Iterator[None]:
+    """Keep short rows on LongRoPE's short frequencies. Left alone, it picks one set for the batch by its longest row."""
+
+    def mix(module: Any, arguments: tuple[Any, ...], named: dict[str, Any], long: Any) -> Any:
+        states, positions = *arguments, *named.values()
+        short = module.forward(states, positions.clamp(max=_short_rope_window(model) - 1))
+        return tuple(torch.where(is_long[..., None], *both) for both in zip(long, short, strict=True))
+
+    with ExitStack() as stack:
+        for module in model.modules() if is_long.any() else ():
+            if getattr(module, "rope_type", None) == "longrope":
+                stack.enter_context(module.register_forward_hook(mix, with_kwargs=True))
+        yield
