@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import Field
+from pydantic_core import to_jsonable_python
 
 from factlab.core.prompts import Messages
 from factlab.core.settings import Settings
@@ -32,6 +33,24 @@ class Request:
     stop: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()  # if given, the reply is held to one of these where the engine can do so
     continued: bool = False  # a later request will begin with this prompt and its reply, so keep their cache
+    schema: dict[str, Any] | None = None  # if given, the reply is held to this JSON schema where the engine can do so
+    thinking: bool = True  # False has a reasoning model reply at once, where the engine can do so
+
+    def __post_init__(self) -> None:
+        if self.choices and self.schema is not None:
+            raise ValueError("a request takes choices or a schema, not both")
+
+    @property
+    def may_think(self) -> bool:
+        """A reply that is held to a form has no room for thinking."""
+        return self.thinking and not self.choices and self.schema is None
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Leaves out a schema that is absent and thinking that is allowed, as stored keys do."""
+        fields = to_jsonable_python(self)
+        unset = {"schema": None, "thinking": True}
+        return {name: value for name, value in fields.items() if name not in unset or value != unset[name]}
 
 
 @dataclass(frozen=True)
