@@ -140,11 +140,11 @@ def inspect_dpo(
         trainer.log({})  # which clears the metrics, so that the next entry has this pair's alone
         loss = _loss(trainer, batch)
         trainer.log({})
-    logged, end = trainer.state.log_history[-1], trainer.processing_class.eos_token
+    logged = trainer.state.log_history[-1]
     return Pair(
         prompt=rows[-1]["question"],
-        chosen=rows[-1]["chosen"].removesuffix(end),
-        rejected=rows[-1]["rejected"].removesuffix(end),
+        chosen=rows[-1]["chosen"],
+        rejected=rows[-1]["rejected"],
         tokens=in_reply.sum(dim=1).cpu(),
         rewards=torch.tensor([logged["rewards/chosen"], logged["rewards/rejected"]]),
         reference_logprobs=reference,

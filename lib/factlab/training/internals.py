@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from trl import GRPOTrainer
+from trl import DPOTrainer, GRPOTrainer
 from trl.kernels import ChunkedLogProbFunction
 from trl.trainer import utils
 
@@ -56,6 +56,13 @@ def head_kernel(kernel: Callable[[HeadCall], Any]) -> Iterator[None]:
         yield
     finally:
         utils._ChunkedLogProbFunction = usual
+
+
+class PairTrainer(DPOTrainer):
+    """TRL's DPO trainer, on rows that come as tokens: `prompt_ids`, `chosen_ids` and `rejected_ids`."""
+
+    def _prepare_dataset(self, dataset: Any, *_: Any) -> Any:
+        return dataset  # TRL's own would double a template's first token, and end a turn with the wrong one
 
 
 @dataclass(frozen=True)

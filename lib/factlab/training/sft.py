@@ -7,8 +7,7 @@ from datasets import Dataset, disable_progress_bars
 from trl import SFTConfig, SFTTrainer
 
 from factlab.core.prompts import Messages
-from factlab.engines.base import Request, Sampling
-from factlab.engines.chat import as_target, encode
+from factlab.engines.chat import encode_example
 from factlab.engines.models import Checkpoint
 from factlab.training.fit import arguments, fit, prepare, trainable
 from factlab.training.settings import IGNORED, SftSettings
@@ -40,8 +39,5 @@ def train_sft(
 
 
 def _tokens(tokenizer: Any, prompt: Messages, reply: str) -> dict[str, list[int]]:
-    """Encode an example as the engine would, since a chat template may drop the thinking from a finished turn."""
-    context = encode(tokenizer, Request(prompt, Sampling()))
-    reply = as_target(tokenizer, tokenizer.decode(context[-4:]), reply)
-    target = [*tokenizer.encode(reply, add_special_tokens=False), tokenizer.eos_token_id]
+    context, target = encode_example(tokenizer, prompt, reply)
     return {"input_ids": context + target, "labels": [IGNORED] * len(context) + target}
