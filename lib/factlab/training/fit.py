@@ -7,7 +7,9 @@ from typing import Any
 
 from accelerate.utils import broadcast_object_list
 from peft import LoraConfig, get_peft_model
+from torch.nn import Linear
 from transformers import PrinterCallback, TrainerCallback, set_seed
+from transformers.pytorch_utils import Conv1D
 
 from factlab.core.files import write_json
 from factlab.core.hardware import device, has_bf16
@@ -27,11 +29,37 @@ def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
         raise ValueError("a model with adapters can be trained further only with LoRA; set lora_rank")
     set_seed(seed)
     model = (start if settings.lora_rank else start.model_copy(update={"dtype": "float32"})).load(merge_last=True)
-    if not settings.lora_rank:
-        return model
-    rank = settings.lora_rank
-    return get_peft_model(
-        model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM")
+    for_text = {*model.get_decoder().modules(), model.get_output_embeddings()}
+    for module in model.modules():
+        if for_text.isdisjoint(module.modules()):  # such as a vision tower, whose missing gradients would stop DDP
+            module.requires_grad_(False)
+    return get_peft_model(model, _lora(model, settings.lora_rank)) if settings.lora_rank else model
+
+
+def _lora(model: Any, rank: int) -> LoraConfig:
+    """Adapt every linear layer in training that is used as one.
+
+    An experts' router is not, as it returns its choices too. Nor are a Mamba layer's inner ones, whose weights its
+    kernel reads directly.
+    """
+    modules = dict(model.named_modules())
+    excluded = [
+        name
+        for name, module in modules.items()
+        if isinstance(module, Linear)
+        and (
+            not module.weight.requires_grad
+            or type(module).__name__.endswith("Router")
+            or (hasattr(modules[name.rpartition(".")[0]], "D") and not name.endswith("in_proj"))
+        )
+    ]
+    return LoraConfig(
+        r=rank,
+        lora_alpha=2 * rank,
+        target_modules="all-linear",
+        exclude_modules=excluded or None,
+        fan_in_fan_out=any(isinstance(module, Conv1D) for module in modules.values()),
+        task_type="CAUSAL_LM",
     )
 
 
