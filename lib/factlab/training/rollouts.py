@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ from factlab.engines.base import Completion, Engine, Request, Sampling, derive_s
 from factlab.engines.chat import encode, end_tokens
 from factlab.engines.local import LocalEngine
 from factlab.engines.loop import settle
+from factlab.training.merging import merged
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def policy_of(trainer: Any, prompts: list[Any]) -> Iterator[Policy]:
     engine = TrainersVllm(trainer, ends) if args.use_vllm else LocalEngine(model, tokenizer, frozen=True)
     model.eval()
     try:
-        with cast_once(model):
+        with nullcontext() if args.use_vllm else merged(model), cast_once(model):
             yield Policy(engine, tokenizer, requests)
     finally:
         model.train(was_training)
