@@ -20,6 +20,7 @@ from factlab.report.export import write_csv
 BENCHMARKS = {
     "grpo_step": grpo_speed.tuned_on,
     "grpo_step_360m": grpo_speed.not_tuned_on,
+    "grpo_step_other": grpo_speed.other_architecture,
     "fact_reward": reward_speed.fact_reward,
     "klcf_reward": reward_speed.klcf_reward,
     "checkrlm": engine_speed.checkrlm,
@@ -46,6 +47,7 @@ if __name__ == "__main__":
         rows = [(name + suffix, *rest) for suffix, *rest in BENCHMARKS[name](run, options.repeats)]
         table = pd.DataFrame(rows, columns=["benchmark", "baseline", "ours_s", "baseline_s"])
         table = table.assign(ratio=table.baseline_s / table.ours_s, hardware=hardware).round(3)
+        table[["ours_range_s", "baseline_range_s"]] = [[getattr(each, "range", "") for each in row[2:]] for row in rows]
         print(table.to_string(index=False, header=False), flush=True)
         if (path := claim(run.out) / "speed.csv").exists():
             table = pd.concat([pd.read_csv(path), table]).drop_duplicates(["benchmark", "hardware"], keep="last")

@@ -1,5 +1,6 @@
 """Our overrides of TRL's private methods, held to what a training does to the weights and writes in its log."""
 
+from dataclasses import replace
 from itertools import product
 from typing import get_args
 
@@ -13,8 +14,9 @@ from trl.trainer.utils import add_fused_lm_head
 
 from factlab.core.files import read_json
 from factlab.training.grpo import train_grpo
-from factlab.training.internals import vocabulary_tile
+from factlab.training.internals import attention_name, head_kernel
 from factlab.training.settings import GrpoSettings
+from tests.architectures import tiny
 
 ROWS = [{"prompt": [{"role": "user", "content": "Tell me about Ala Borden."}]}]
 
@@ -55,10 +57,17 @@ def test_rollouts_that_leave_the_loss_leave_the_gradient_unchanged(tiny_model, t
     torch.testing.assert_close(*(load_file(tmp_path / name / "model.safetensors") for name in ("alone", "joined")))
 
 
-def test_the_tile_bounds_how_much_of_the_vocabulary_is_scored_at_once_and_changes_no_score():
+def test_another_kernel_gets_each_of_trl_s_arguments_under_its_name():
     config = LlamaConfig(vocab_size=96, hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=2)
     model, ids = AutoModelForCausalLM.from_config(config), torch.tensor([[1, 50, 95]])
-    add_fused_lm_head(model)
+    model.config.logit_scale, model.config.final_logit_softcapping, model.config.unpadded_vocab_size = 2.0, 30.0, 96
+    add_fused_lm_head(model, temperature=0.5)
+
+    def in_tiles(call):
+        assert (call.temperature, call.logit_scale, call.softcap, call.vocab_size) == (0.5, 2, 30, 96)
+        assert call.weight is model.lm_head.weight and call.bias is None and call.hidden.shape == (2, 8)
+        assert call.targets.tolist() == [50, 95] and call.outputs == ("log_probs",) and not call.is_plain
+        return replace(call, tile=32).run()
 
     def scores_and_widths():
         widths = set()
@@ -73,8 +82,15 @@ def test_the_tile_bounds_how_much_of_the_vocabulary_is_scored_at_once_and_change
         with Widths():
             return model(input_ids=ids, labels=ids, fused_lm_head=True).log_probs, max(widths)
 
-    with vocabulary_tile(32):
+    with head_kernel(in_tiles):
         tiled, narrow = scores_and_widths()
     whole, wide = scores_and_widths()
     assert (narrow, wide) == (32, 96)
     torch.testing.assert_close(tiled, whole)
+
+
+@pytest.mark.parametrize("name", ["sdpa", "eager"])
+def test_the_attention_s_name_is_the_one_that_was_set(name):
+    model = tiny("llama")
+    model.set_attn_implementation(name)
+    assert attention_name(model.config) == name

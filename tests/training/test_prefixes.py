@@ -1,61 +1,101 @@
 import numpy as np
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
 from trl.trainer.utils import add_fused_lm_head
 
 from factlab.core.hardware import device
-from factlab.training.prefixes import Tree, share_prefixes
+from factlab.training import prefixes
+from factlab.training.passes import can_share_prefixes, take_over_scoring
+from factlab.training.prefixes import Tree
+from tests.architectures import tiny
 
 
 def batch(seed, rows=9, length=70):
     """Two-token rows that branch often, with equal rows, one that ends inside another, and padding on both sides."""
     rng = np.random.default_rng(seed)
-    ids, mask = rng.integers(5, 7, (rows, length)), np.ones((rows, length), int)
+    ids, mask = rng.integers(5, 7, (rows, length)), np.ones((rows, length), bool)
     ids[:6, :40], ids[7] = ids[0, :40], ids[8]
-    mask[1, :3] = mask[2, 30:] = 0
-    return ids, mask
+    mask[1, :3] = mask[2, 30:] = False
+    return torch.tensor(ids, device=device()), torch.tensor(mask, device=device())
+
+
+def scoring(name, **changes):
+    model = tiny(name, **changes).to(device()).train()
+    add_fused_lm_head(model, temperature=0.7, outputs=("log_probs", "entropy"))
+    take_over_scoring(model, can_share_prefixes(model))
+    return model
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_each_distinct_prefix_is_one_node_that_sees_just_its_path(seed):
-    ids, mask = batch(seed)
-    tree = Tree.of(ids, mask > 0)
-    rows = [tuple(row[kept > 0]) for row, kept in zip(ids, mask, strict=True)]
-    assert tree.nodes.max() + 1 == len({row[:end] for row in rows for end in range(1, len(row) + 1)})
-    assert (tree.tokens.flatten()[tree.nodes] == ids)[mask > 0].all()
-    assert (tree.visible.sum(-1)[:, 0] == tree.depths + 1).all()
+def test_each_distinct_prefix_of_each_kind_is_one_node(seed):
+    rows = [row[kept].tolist() for row, kept in zip(*batch(seed), strict=True)]
+    kinds = [at == seed for at in range(len(rows))]
+    tree = Tree.of(rows, kinds)
+    distinct = {(kind, *row[: end + 1]) for row, kind in zip(rows, kinds, strict=True) for end in range(len(row))}
+    assert tree.paths.max() + 1 == len(distinct)
+    for row, path in zip(rows, tree.paths, strict=True):
+        assert tree.tokens.flatten()[path[: len(row)]].tolist() == row
+        assert tree.depths.flatten()[path[: len(row)]].tolist() == list(range(len(row)))
 
 
-@pytest.mark.parametrize("checkpointing", [False, True])
-@pytest.mark.parametrize("kind", ["llama", "qwen2", "qwen3", "gpt2", "gemma2"])
-def test_scores_and_gradients_are_those_of_the_plain_pass(kind, checkpointing):
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 16, "pad_token_id": 0}
-    sizes |= (
-        {"resid_pdrop": 0, "embd_pdrop": 0, "attn_pdrop": 0}
-        if kind == "gpt2"
-        else {"num_key_value_heads": 2, "intermediate_size": 64, "head_dim": 8}
-    )
-    model = (
-        AutoModelForCausalLM.from_config(AutoConfig.for_model(kind, initializer_range=0.2, **sizes))
-        .to(device())
-        .train()
-    )
+@pytest.mark.parametrize(("short", "checkpointing"), [(1024, False), (1024, True), (32, False), (32, True)])
+@pytest.mark.parametrize("name", ["llama", "gemma3", "gpt2", "phi3_longrope"])
+def test_short_and_long_rows_get_the_scores_and_gradients_of_the_plain_pass(name, short, checkpointing, monkeypatch):
+    model, (ids, mask) = scoring(name), batch(0)
+    monkeypatch.setattr(prefixes, "SHORT", short)
     if checkpointing:
         model.gradient_checkpointing_enable()
-    add_fused_lm_head(model, temperature=0.7, outputs=("log_probs", "entropy"))
-    ids, mask = (torch.tensor(part, device=device()) for part in batch(0))
-    labels = ids.masked_fill((mask == 0) | (torch.arange(ids.shape[1], device=device()) < 10), -100)
-    widths = []
-    model.get_input_embeddings().register_forward_hook(lambda module, inputs, output: widths.append(inputs[0].numel()))
+    scored, sizes = mask & (torch.arange(ids.shape[1], device=device()) >= 10), []
+    with model.get_input_embeddings().register_forward_hook(lambda _, inputs, __: sizes.append(inputs[0].numel())):
+        ours = model(input_ids=ids, attention_mask=mask, labels=ids.where(scored, -100), fused_lm_head=True)
+    assert sizes[0] < 0.7 * ids.numel()
 
-    def results():
-        output = model(input_ids=ids, attention_mask=mask, labels=labels, fused_lm_head=True)
-        gradients = torch.autograd.grad(output.loss + output.entropy.mean(), list(model.parameters()))
-        return output.log_probs, output.entropy, gradients
+    rows = zip(ids, mask, scored, strict=True)
+    logits = torch.cat([model(row[kept][None]).logits[0, -wanted.sum() - 1 : -1] for row, kept, wanted in rows])
+    plain = torch.distributions.Categorical(logits=logits / 0.7)
 
-    plain = results()
-    share_prefixes(model)
-    torch.testing.assert_close(results(), plain, atol=1e-4, rtol=1e-3)
-    assert (widths[1] < 0.7 * widths[0]) == (kind not in ("gpt2", "gemma2"))
+    def with_gradients(log_probs, entropy):
+        return log_probs, entropy, torch.autograd.grad((log_probs + entropy).mean(), list(model.parameters()))
+
+    torch.testing.assert_close(
+        with_gradients(ours.log_probs[scored[:, 1:]], ours.entropy[scored[:, 1:]]),
+        with_gradients(plain.log_prob(ids[scored]), plain.entropy()),
+        atol=1e-4,
+        rtol=1e-3,
+    )
+
+
+@pytest.mark.parametrize("name", ["llama", "mistral_window"])
+def test_memory_grows_in_proportion_to_length(name):
+    model = scoring(name, max_position_embeddings=4096, num_hidden_layers=1)
+
+    def bytes_kept(length):
+        ids, kept = torch.randint(256, (2, length), device=device()), {}
+        ids[:, :100] = 7
+
+        def keep(tensor):
+            kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+            return tensor.detach()
+
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+            model(input_ids=ids, attention_mask=torch.ones_like(ids), labels=ids, fused_lm_head=True)
+        return sum(kept.values())
+
+    assert 1.8 < bytes_kept(4096) / bytes_kept(2048) < 2.1
+
+
+def test_a_model_that_ignores_the_positions_it_is_given_fails_the_trial():
+    model = tiny("llama")
+    assert can_share_prefixes(model)
+    model.model.register_forward_pre_hook(lambda _, a, named: (a, named | {"position_ids": None}), with_kwargs=True)
+    assert not can_share_prefixes(model)
+
+
+@pytest.mark.parametrize("short", [1024, 32])
+def test_attention_s_dropout_acts_in_training_alone(short, monkeypatch):
+    model, (ids, mask) = scoring("llama", attention_dropout=0.5), batch(0)
+    monkeypatch.setattr(prefixes, "SHORT", short)
+    for training in (True, False):
+        inputs = {"input_ids": ids, "attention_mask": mask, "labels": ids.where(mask, -100), "fused_lm_head": True}
+        first, second = (model.train(training)(**inputs).log_probs for _ in range(2))
+        assert torch.equal(first, second) != training
