@@ -9,7 +9,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 import factlab
 from factlab.core import hardware
-from factlab.engines.internals import attention_of, outer_loop_paused
+from factlab.engines.internals import attention_of, can_pack, outer_loop_paused, packed_linear, packed_weight
 
 
 def test_a_paused_loop_lets_another_run_and_then_goes_on_in_the_same_task():
@@ -40,6 +40,16 @@ def test_a_borrowed_attention_is_the_one_that_the_public_setter_gives_and_is_giv
     assert len(calls) == 1
     model.set_attn_implementation("counted")
     assert torch.equal(model(ids).logits, borrowed) and len(calls) == 2
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@torch.no_grad()
+def test_a_packed_weight_gives_the_linear_layer_s_result(dtype):
+    layer, inputs = torch.nn.Linear(70, 50, dtype=dtype), torch.randn(3, 5, 140, dtype=dtype)[:, -2:, ::2]
+    if not can_pack(layer.weight):
+        pytest.skip("needs oneDNN's kernels for this type")
+    outputs = packed_linear(inputs, packed_weight(layer.weight), layer.bias)
+    torch.testing.assert_close(outputs, layer(inputs), rtol=0, atol=16 * torch.finfo(dtype).eps)
 
 
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs Linux's list of the processor's features")

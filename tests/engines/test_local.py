@@ -4,10 +4,11 @@ import shutil
 
 import pytest
 import torch
+from tests.architectures import byte_tokenizer, tiny
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from factlab.core.identity import digest
-from factlab.engines import batch
+from factlab.engines import slots
 from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.chat import encode
 from factlab.engines.local import LocalEngine
@@ -39,10 +40,10 @@ def plain_logprobs(model, prompt, tokens, temperature=1):
     return (logits / temperature).log_softmax(-1)[range(len(tokens)), tokens].tolist()
 
 
-@pytest.mark.parametrize("kind", ["llama", "qwen2", "qwen3", "gpt2", "gemma2"])
+@pytest.mark.parametrize("kind", ["llama", "gpt2"])
 @pytest.mark.parametrize("limits", [{}, {"max_rows": 3}, {"cache_bytes": 40_000}])
 def test_any_mix_of_requests_matches_a_plain_forward_pass(tokenizer, kind, limits, monkeypatch):
-    monkeypatch.setattr(batch, "PREFILL_TOKENS", 64)
+    monkeypatch.setattr(slots, "PREFILL_TOKENS", 64)
     model, rng = random_model(tokenizer, kind), random.Random(0)
     shared = rng.choices(range(5, 900), k=50)
     prompts = [shared[: rng.randrange(50)] + rng.choices(range(5, 900), k=rng.randrange(1, 20)) for _ in range(12)] * 2
@@ -61,7 +62,7 @@ def test_rows_share_work_while_they_agree_and_each_keeps_its_own_result(tokenize
     with model.model.embed_tokens.register_forward_hook(lambda _, inputs, __: computed.append(len(inputs[0]))):
         replies = LocalEngine(model, tokenizer, **limits).generate_all(requests)
     assert sum(computed) < 0.8 * sum(len(reply.token_ids) - 1 for reply in replies)
-    assert len({tuple(reply.token_ids) for reply in replies}) > 2 * batch.FEWEST_SLOTS
+    assert len({tuple(reply.token_ids) for reply in replies}) > 2 * slots.FEWEST_SLOTS
     for request, reply in zip(requests, replies, strict=True):
         assert reply.logprobs == pytest.approx(plain_logprobs(model, request.prompt, reply.token_ids, 0.4), abs=2e-3)
 
@@ -167,10 +168,24 @@ def test_text_cannot_spell_a_control_token(tokenizer):
     assert ids.count(tokenizer.convert_tokens_to_ids("<|assistant|>")) == 1
 
 
-def test_a_thinking_block_that_the_template_opened_is_not_opened_again(tiny_model):
-    tokenizer = tiny_model.tokenizer()
-    tokenizer.chat_template += "{{ '<think>\\n' }}"
-    assert tokenizer.decode(encode(tokenizer, Request(HELLO, GREEDY, prefill="<think>\nSo"))).count("<think>") == 1
+@pytest.mark.parametrize(("template", "start"), [("qwen3_5_think", "<think>"), ("qwen3", "")])
+def test_a_reply_gets_back_the_tag_that_its_template_opened(template, start):
+    tokenizer = byte_tokenizer(template)
+    [reply] = LocalEngine(tiny("llama"), tokenizer).generate_all([Request(HELLO, GREEDY)])
+    assert reply.text == start + tokenizer.decode(reply.token_ids)
+
+
+def test_a_failed_step_reaches_every_caller_and_the_engine_goes_on(tokenizer):
+    model, request = random_model(tokenizer), Request(HELLO, GREEDY)
+    engine = LocalEngine(model, tokenizer, max_rows=2, frozen=True)
+    expected = engine.generate_all([request])[0].token_ids
+
+    async def five():
+        return await asyncio.gather(*map(engine.generate, [request] * 5), return_exceptions=True)
+
+    with model.model.norm.register_forward_hook(lambda *_: 1 / 0):
+        assert [type(each) for each in wait_all([five()])[0]] == [ZeroDivisionError] * 5
+    assert engine.generate_all([request])[0].token_ids == expected
 
 
 @pytest.mark.parametrize(

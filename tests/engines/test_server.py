@@ -3,6 +3,7 @@ import math
 import os
 import threading
 import time
+from dataclasses import replace
 from urllib.parse import quote
 
 import pytest
@@ -14,6 +15,16 @@ from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Server
 
 HELLO = Request([{"role": "user", "content": "What is the capital of France?"}], Sampling(max_tokens=8))
+LISTING = Request(HELLO.prompt, HELLO.sampling, schema={"type": "array", "items": {"type": "string"}})
+
+
+def answer(content, reason="stop", usage=None, **message):
+    choice = {"message": {"content": content, **message}, "finish_reason": reason}
+    return 200, json.dumps({"choices": [choice], "usage": usage})
+
+
+def refusal(field, code, status=400):
+    return status, json.dumps({"error": {"message": "No.", "param": field, "code": code}})
 
 
 def ask(server, request=HELLO, count=1, **settings):
@@ -41,13 +52,100 @@ def test_concurrency_is_bounded(server):
     assert max(most) == 3
 
 
-def test_a_busy_server_is_tried_again_a_bounded_number_of_times(server):
-    server.reply = lambda request: (429, "{}") if len(server.requests) < 3 else "at last"
+def test_a_failing_server_is_tried_again_a_bounded_number_of_times(server):
+    server.reply = lambda request: (503, "{}") if len(server.requests) < 3 else "at last"
     assert ask(server).text == "at last"
     server.requests.clear()
-    with pytest.raises(EngineError, match="429"):
+    with pytest.raises(EngineError, match="503"):
         ask(server, retries=1)
     assert len(server.requests) == 2
+
+
+def test_a_storm_of_429s_loses_no_request(server):
+    server.reply = lambda request: (429, "{}") if len(server.requests) <= 100 else "at last"
+    replies = Server(url=server.url, model="m").engine().generate_all([HELLO] * 40)
+    assert {reply.text for reply in replies} == {"at last"}
+
+
+@pytest.mark.parametrize(("code", "settings"), [("rate_limit", {"timeout": 1}), ("insufficient_quota", {})])
+def test_a_rate_limit_that_does_not_lift_ends_the_wait(server, code, settings):
+    server.reply = lambda request: refusal(None, code, 429)
+    with pytest.raises(EngineError, match=f"429.*{code}"):
+        ask(server, **settings)
+    assert len(server.requests) <= 6
+
+
+@pytest.mark.parametrize(
+    ("reason", "content", "used", "expected"),
+    [
+        ("stop_sequence", "a", 1, ("a", "stop")),
+        ("eos", "a", 1, ("a", "end")),
+        ("eos_token", "a", None, ("a", "end")),
+        (None, "a", 1, ("a", "end")),
+        (None, "a", 8, ("a", "length")),
+        ("length", None, 8, ("", "length")),
+        ("stop", None, None, ("", "end")),
+    ],
+)
+def test_other_servers_endings_and_nulls_are_read(server, reason, content, used, expected):
+    server.reply = lambda request: answer(content, reason, {"prompt_tokens": None, "completion_tokens": used})
+    reply = ask(server)
+    assert (reply.text, reply.finish) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"), [(answer("corr", "content_filter"), "content_filter"), (answer(None, refusal="No."), "refused")]
+)
+def test_a_filtered_or_refused_reply_fails_alone_with_its_cause(server, reply, cause):
+    server.reply = lambda request: reply if len(server.requests) <= 10 else "fine"
+    engine = Server(url=server.url, model="m").engine()
+    for _ in range(10):
+        with pytest.raises(EngineError, match=cause):
+            engine.generate_all([HELLO])
+    assert engine.generate_all([HELLO])[0].text == "fine"
+
+
+@pytest.mark.parametrize("dialect", ["plain", "openai"])
+def test_fields_that_a_reasoning_model_refuses_are_left_out_from_then_on(server, warns, dialect):
+    def reasoning_model(request):
+        if refused := request.keys() & {"temperature", "top_p", "stop", "max_tokens", "logprobs"}:
+            return refusal(
+                min(refused), "unsupported_value" if min(refused) == "temperature" else "unsupported_parameter"
+            )
+        return refusal("top_logprobs", None) if "top_logprobs" in request else "yes. And more"
+
+    server.reply, engine = reasoning_model, Server(url=server.url, model="m", dialect=dialect).engine()
+    request = Request(HELLO.prompt, HELLO.sampling, stop=(".",), choices=("yes", "no"))
+    with warns("does not take `temperature`") as log:
+        replies = engine.generate_all([request] * 4)
+    assert {(reply.text, reply.finish) for reply in replies} == {("yes", "stop")}
+    assert log.text.count("`temperature`") == 1
+    server.requests.clear()
+    engine.generate_all([request])
+    assert [each["max_completion_tokens"] for each in server.requests] == [8]
+
+
+def test_a_value_that_is_only_wrong_is_not_left_out(server):
+    server.reply = lambda request: refusal("temperature", "decimal_above_max_value")
+    with pytest.raises(EngineError, match="above_max"):
+        ask(server)
+
+
+@pytest.mark.parametrize("dialect", ["plain", "vllm", "openai"])
+@pytest.mark.parametrize(("written", "reason"), [('["a", "b"]', "stop"), ('["a", "b", "c', "length")])
+def test_a_schema_goes_as_the_response_format_and_a_cut_list_is_closed(server, dialect, written, reason):
+    wrapped = '{"value":' + written + ("}" if reason == "stop" else "")
+    server.reply = lambda request: answer(wrapped if dialect == "openai" else written, reason)
+    assert ask(server, LISTING, dialect=dialect).text == '["a", "b"]'
+    sent = server.requests[0]["response_format"]["json_schema"]["schema"]
+    assert (sent["properties"]["value"] if dialect == "openai" else sent) == LISTING.schema
+    assert server.requests[0].get("chat_template_kwargs") == ({"enable_thinking": False} if dialect == "vllm" else None)
+
+
+def test_a_plain_server_that_takes_no_schema_is_asked_without(server, warns):
+    server.reply = lambda request: (400, "response_format is unavailable") if "response_format" in request else "[]"
+    with warns("does not take `response_format`"):
+        assert ask(server, LISTING).text == "[]"
 
 
 @pytest.mark.parametrize(
@@ -57,8 +155,8 @@ def test_a_busy_server_is_tried_again_a_bounded_number_of_times(server):
         "<html>Bad gateway</html>",
         '{"error": {"message": "overloaded"}}',
         '{"choices": []}',
-        '{"choices": [{"message": {"content": null}, "finish_reason": "stop"}]}',
-        '{"choices": [{"message": {"content": "corr"}, "finish_reason": "content_filter"}]}',
+        '{"choices": [{"finish_reason": "stop"}]}',
+        '{"choices": [{"message": {"content": 4}, "finish_reason": "stop"}]}',
     ],
 )
 def test_nonsense_with_status_200_is_an_error(server, body):
@@ -172,7 +270,11 @@ def test_a_real_vllm_server_agrees_with_the_local_engine():
         Request(HELLO.prompt, Sampling(), prefill="The capital of France is"),
         Request(HELLO.prompt, Sampling(), choices=("London", "Paris")),
     ]
-    served = Server(url=os.environ["FACTLAB_VLLM_URL"], model=name, dialect="vllm").engine().generate_all(requests)
+    engine = Server(url=os.environ["FACTLAB_VLLM_URL"], model=name, dialect="vllm").engine()
+    served = engine.generate_all(requests)
+    listing = replace(LISTING, sampling=Sampling(max_tokens=48), schema=LISTING.schema | {"minItems": 1})
+    for reply in engine.generate_all([listing, replace(listing, prefill="As a list: ")]):
+        assert {type(item) for item in json.loads(reply.text)} == {str}
     local = LocalEngine(Checkpoint(path=name, dtype="float32")).generate_all(requests)
     for request, theirs, ours in zip(requests, served, local, strict=True):
         assert (theirs.text, theirs.finish, theirs.prompt_tokens) == (ours.text, ours.finish, ours.prompt_tokens)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import Field
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_jsonable_python
 
 from factlab.core.prompts import Messages
 from factlab.core.settings import Settings
@@ -94,6 +97,17 @@ def choice_odds(alternatives: Iterable[tuple[str, float]], choices: Sequence[str
             odds[begun[0]] += math.exp(logprob)
     total = sum(odds.values())
     return {choice: weight / total for choice, weight in odds.items()} if total else {}
+
+
+def closed_json(text: str, schema: dict[str, Any]) -> str:
+    """Close JSON that was cut off, after its last whole value. It stays as it is if that leaves too little."""
+    import jsonschema
+
+    with suppress(ValueError, jsonschema.ValidationError):
+        if value := from_json(re.sub(r"-?\d[\d.eE+-]*\Z", "", text), allow_partial=True):  # a last number may be cut
+            jsonschema.validate(value, schema)
+            return json.dumps(value, ensure_ascii=False)
+    return text
 
 
 def encodable(value: Any) -> Any:

@@ -36,14 +36,18 @@ def encode(tokenizer: Any, request: Request) -> list[int]:
 def render(tokenizer: Any, messages: Messages, thinking: bool = True) -> str:
     """Return a chat as text, up to the start of the reply.
 
-    A block of thinking that the template closes is opened again if the chat asks for one, by naming its tag.
+    A block of thinking that the template closes is opened again if the chat asks for one.
     """
     if not thinking:
         text = _templated(tokenizer, messages, add_generation_prompt=True, enable_thinking=False)
         return text + _SKIP_THINKING if _OPEN_BLOCK.search(text) else text
     text = _templated(tokenizer, messages, add_generation_prompt=True)
-    is_asked_for = any(THINK in message["content"] for message in messages)
-    return _CLOSED_BLOCK.sub(f"{THINK}\n", text) if is_asked_for else text
+    return _CLOSED_BLOCK.sub(f"{THINK}\n", text) if asks_for_thinking(messages) else text
+
+
+def asks_for_thinking(messages: list[Any]) -> bool:
+    """Tell whether a chat names the thinking tag, in an instruction or an example."""
+    return any(THINK in message["content"] for message in messages)
 
 
 def between_turns(tokenizer: Any, message: str) -> list[int]:
@@ -75,8 +79,10 @@ def opens_thinking(tokenizer: Any, prompt: list[int]) -> bool:
     return bool(_OPEN_BLOCK.search(tokenizer.decode(prompt[-len(THINK) - 2 :])))
 
 
-def with_thinking(thinking: str, answer: str | None) -> str:
-    """Join thinking that was split off to its answer. With no answer, the block stays open."""
+def with_thinking(thinking: str | None, answer: str | None) -> str:
+    """Join any thinking that was split off to its answer. With no answer, the block stays open."""
+    if not thinking:
+        return answer or ""
     return THINK + thinking + (END_THINK + answer if answer else "")
 
 

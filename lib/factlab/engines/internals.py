@@ -30,3 +30,28 @@ def attention_of(config: Any, name: str) -> Iterator[None]:
         yield
     finally:
         config._attn_implementation = usual
+
+
+def can_pack(weight: Any) -> bool:
+    """Tell whether oneDNN has kernels for a weight on this machine, which must be an x86 CPU."""
+    import torch
+
+    if not (weight.is_cpu and torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2")):
+        return False
+    return weight.dtype == torch.float32 or (
+        weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
+
+
+def packed_weight(weight: Any) -> Any:
+    """Copy a linear layer's weight into oneDNN's own layout."""
+    import torch
+
+    return torch.ops.mkldnn._reorder_linear_weight(weight, 32)  # a hint of the rows in a batch
+
+
+def packed_linear(inputs: Any, weight: Any, bias: Any) -> Any:
+    """Compute `torch.nn.functional.linear` with a packed weight."""
+    import torch
+
+    return torch.ops.mkldnn._linear_pointwise(inputs.to(weight.dtype), weight, bias, "none", [], "")

@@ -12,12 +12,16 @@ from typing import Any, Literal
 import torch
 
 from factlab.core.identity import digest
-from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds
-from factlab.engines.batch import fill_gaps, open_batch
-from factlab.engines.chat import encode, end_tokens
+from factlab.engines.architecture import context_window, first_window
+from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds, closed_json
+from factlab.engines.batch import Batch, path_of
+from factlab.engines.chat import THINK, encode, end_tokens, opens_thinking
+from factlab.engines.constraints import Constraint, constraint_of
 from factlab.engines.loop import settle
 from factlab.engines.models import Checkpoint
+from factlab.engines.packing import PackedLayers
 from factlab.engines.sampling import sample
+from factlab.engines.slots import fill_gaps
 
 CPU_CACHE, GPU_CACHE = 1 << 30, 4 << 30  # bytes of keys and values
 
@@ -27,12 +31,21 @@ class _Row:
     request: Request
     prompt: list[int]
     length: int  # the most tokens that it may reach, prompt included
-    choices: list[list[int]]
+    constraint: Constraint | None
     random: random.Random
     result: asyncio.Future[Completion]
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     odds: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
+class _Lane:
+    """Rows that can share a forward pass."""
+
+    batch: Batch
+    rows: list[_Row] = field(default_factory=list)
+    waiting: deque[_Row] = field(default_factory=deque)
 
 
 class LocalEngine(Engine):
@@ -59,7 +72,10 @@ class LocalEngine(Engine):
         self._model, self.tokenizer, self.max_rows = model, tokenizer, max_rows
         self.cache_bytes = cache_bytes or (CPU_CACHE if model.device.type == "cpu" else GPU_CACHE)
         self._ends = end_tokens(model, tokenizer)
-        self._waiting: deque[_Row] = deque()
+        self._path = path_of(model)
+        self._window, self._first_window = context_window(model.config), first_window(model.config)
+        self._arrived: list[_Row] = []
+        self._lanes: dict[bool, _Lane] = {}  # by whether their rows are past the first window
         self._server: asyncio.Task[None] | None = None
         self._stale = True
 
@@ -70,79 +86,96 @@ class LocalEngine(Engine):
 
     async def generate(self, request: Request) -> Completion:
         prompt = encode(self.tokenizer, request)
-        window = self._model.config.get_text_config().max_position_embeddings
-        if len(prompt) >= window:
-            raise EngineError(f"the prompt has {len(prompt)} tokens, and the model's window is {window}")
-        choices = [self.tokenizer.encode(choice, add_special_tokens=False) for choice in request.choices]
+        if len(prompt) >= self._window:
+            raise EngineError(f"the prompt has {len(prompt)} tokens, and the model's window is {self._window}")
         row = _Row(
             request,
             prompt,
-            min(len(prompt) + request.sampling.max_tokens, window),
-            [[*choice, self.tokenizer.eos_token_id] for choice in choices],
+            min(len(prompt) + request.sampling.max_tokens, self._window),
+            constraint_of(request, self.tokenizer),
             random.Random(request.seed),
             asyncio.get_running_loop().create_future(),
         )
-        self._waiting.append(row)
+        self._arrived.append(row)
         if self._server is None or self._server.done():
             self._server = asyncio.create_task(self._serve())
         return await row.result
 
     async def _serve(self) -> None:
-        rows: list[_Row] = []
         try:
-            self._forget_stale_prefixes()
-            while rows or self._waiting:
-                await settle(self._waiting)
-                self._advance(rows)
+            self._forget_stale_weights()
+            while self._unfinished():
+                await settle(self._arrived)
+                with torch.inference_mode(), self._packed.in_use():
+                    self._sort_arrivals()
+                    for lane in self._lanes.values():
+                        self._advance(lane)
         except Exception as error:  # such as a lack of memory: every caller hears of it
-            self._stale = True
-            for row in [*rows, *self._waiting]:
+            for row in self._unfinished():
                 if not row.result.done():
                     row.result.set_exception(error)
-            self._waiting.clear()
-        except BaseException:  # an interrupt, which may have left a step half done
-            self._stale |= bool(rows)
-            raise
+        finally:
+            if self._unfinished():  # after an error or an interrupt, which may have left a step half done
+                self._arrived.clear()
+                self._lanes.clear()
 
-    def _forget_stale_prefixes(self) -> None:
+    def _unfinished(self) -> list[_Row]:
+        return [*self._arrived, *(row for lane in self._lanes.values() for row in (*lane.rows, *lane.waiting))]
+
+    def _forget_stale_weights(self) -> None:
         if self._stale:
-            self._batch = open_batch(self._model, self.cache_bytes)
+            self._lanes.clear()
+            self._packed = PackedLayers(self._model)
         self._stale = not self._frozen
 
-    @torch.inference_mode()
-    def _advance(self, rows: list[_Row]) -> None:
-        logits = [self._batch.step([row.tokens[-1] for row in rows])] if rows else []
+    def _sort_arrivals(self) -> None:
+        for row in self._arrived:
+            is_long = len(row.prompt) + len(row.tokens) > self._first_window
+            if is_long not in self._lanes:
+                self._lanes[is_long] = _Lane(self._path(self._model, self.cache_bytes))
+            self._lanes[is_long].waiting.append(row)
+        self._arrived.clear()
+
+    def _advance(self, lane: _Lane) -> None:
+        """Give every row its next token, and drop those that finish."""
+        rows, batch = lane.rows, lane.batch
+        logits = [batch.step([row.tokens[-1] for row in rows])] if rows else []
         running = len(rows)
-        length = self._admit(rows)
+        length = self._admit(lane)
         if len(rows) > running:
-            logits.append(self._batch.add([row.prompt for row in rows[running:]], length))
+            logits.append(batch.add([row.prompt + row.tokens for row in rows[running:]], length))
         if not rows:
             return
-        scores = torch.cat(logits)
+        scores = torch.cat(logits) if len(logits) > 1 else logits[0]
         for index, row in enumerate(rows):
-            if row.choices:
-                self._hold_to_choices(scores[index], row)
+            if row.constraint and not row.result.done():
+                self._constrain(scores[index], row, row.constraint)
         drawn = sample(scores, [row.request.sampling for row in rows], [row.random.random() for row in rows])
+        staying = []
         for index, (row, token, logprob) in enumerate(zip(rows, *drawn, strict=True)):
             row.tokens.append(token)
             row.logprobs.append(logprob)
             if not row.result.done() and (finish := self._finish(row)):
                 row.result.set_result(self._completion(row, finish))
                 if row.request.continued:
-                    self._batch.remember(index, row.prompt + row.tokens)
-        kept = fill_gaps([not row.result.done() for row in rows])
-        self._batch.keep(kept)
+                    batch.remember(index, row.prompt + row.tokens)
+            outgrown = len(row.prompt) + len(row.tokens) == self._first_window + 1
+            if outgrown:  # its keys are of no more use, so it starts again in the other lane
+                self._arrived.append(row)
+            staying.append(not row.result.done() and not outgrown)
+        kept = fill_gaps(staying)
+        batch.keep(kept)
         rows[:] = [rows[index] for index in kept]
 
-    def _admit(self, rows: list[_Row]) -> int:
-        """Move waiting requests into `rows` while they fit. Returns the room that the longest row needs."""
-        length = max((row.length for row in rows), default=0)
-        while self._waiting and len(rows) < self.max_rows:
-            longest = max(length, self._waiting[0].length)
-            if rows and not self._batch.fits(len(rows) + 1, longest):
+    def _admit(self, lane: _Lane) -> int:
+        """Move waiting requests into the lane's rows while they fit. Returns the room that the longest row needs."""
+        length = max((row.length for row in lane.rows), default=0)
+        while lane.waiting and len(lane.rows) < self.max_rows:
+            longest = max(length, lane.waiting[0].length)
+            if lane.rows and not lane.batch.fits(len(lane.rows) + 1, longest):
                 break
-            if not (row := self._waiting.popleft()).result.cancelled():
-                rows.append(row)
+            if not (row := lane.waiting.popleft()).result.done():
+                lane.rows.append(row)
                 length = longest
         return length
 
@@ -165,16 +198,24 @@ class LocalEngine(Engine):
     def _completion(self, row: _Row, finish: Literal["end", "stop", "length"]) -> Completion:
         text = self._decode(row, len(row.tokens))
         cut = min((text.index(stop) for stop in row.request.stop if stop in text), default=None)
-        return Completion(text[:cut], row.tokens, row.logprobs, finish, len(row.prompt), len(row.tokens), row.odds)
+        text = text[:cut]
+        if row.request.schema is not None and finish == "length":
+            text = closed_json(text, row.request.schema)
+        if not row.request.prefill and opens_thinking(self.tokenizer, row.prompt):
+            text = THINK + text
+        return Completion(text, row.tokens, row.logprobs, finish, len(row.prompt), len(row.tokens), row.odds)
 
-    def _hold_to_choices(self, logits: torch.Tensor, row: _Row) -> None:
-        done = len(row.tokens)
-        allowed = list({choice[done] for choice in row.choices if choice[:done] == row.tokens})
+    def _constrain(self, logits: torch.Tensor, row: _Row, constraint: Constraint) -> None:
+        try:
+            allowed = constraint.allowed(row.tokens)
+        except EngineError as error:
+            row.result.set_exception(error)
+            return
         kept = logits[allowed]
         logits.fill_(-torch.inf)
         logits[allowed] = kept
-        if not done:
-            texts = self.tokenizer.decode([[token] for token in allowed])
+        if row.request.choices and not row.tokens:
+            texts = self.tokenizer.decode(allowed[:, None].tolist())
             row.odds = choice_odds(zip(texts, kept.float().log_softmax(0).tolist(), strict=True), row.request.choices)
 
 

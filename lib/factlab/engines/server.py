@@ -1,7 +1,7 @@
 """The engine for vLLM and any other OpenAI-compatible server, on the official client."""
 
 import asyncio
-import json
+import logging
 import os
 import re
 import time
@@ -12,13 +12,16 @@ from typing import Any
 
 import openai
 
-from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds, encodable
+from factlab.engines.base import Completion, Engine, EngineError, Request
 from factlab.engines.chat import encode
+from factlab.engines.dialects import chat_body, completion_of, continuation_body
 from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Server
 
 FAILURES_BEFORE_REST, REST_SECONDS = 8, 10  # so that a dead server costs one round of timeouts, not one per request
 _LONGEST_PAUSE = 8  # seconds: the client's own limit between attempts
+_DISPENSABLE = "temperature", "top_p", "seed", "stop", "logprobs", "top_logprobs", "max_tokens"
+_log = logging.getLogger(__name__)
 
 
 class ServerEngine(Engine):
@@ -33,6 +36,8 @@ class ServerEngine(Engine):
             )
         self._room = asyncio.Semaphore(server.concurrency)
         self._failures, self._last_cause, self._rest_until = 0, "", 0.0
+        self._last_success = 0.0
+        self._refused: set[str] = set()  # the fields that this model does not take
 
     @property
     def identity(self) -> list[str | None]:
@@ -42,12 +47,15 @@ class ServerEngine(Engine):
         continues = bool(request.prefill) or isinstance(request.prompt[0], int)
         if continues and self.server.dialect != "vllm":
             raise ValueError("continuing a reply needs a vLLM server, with dialect: vllm")
-        body = self._continuation(request) if continues else self._chat(request)
+        if continues:
+            body = continuation_body(self.server, request, encode(self.tokenizer, request))
+        else:
+            body = chat_body(self.server, request)
         async with self._room:
             if time.monotonic() < self._rest_until:
                 raise EngineError(self._last_cause)
             try:
-                completion = await self._send(body, request)
+                completion = completion_of(self.server, request, await self._reply_to(body))
             except (openai.BadRequestError, openai.UnprocessableEntityError) as error:  # this request's own fault
                 raise EngineError(self._cause(error)) from None
             except (openai.OpenAIError, TimeoutError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -55,14 +63,46 @@ class ServerEngine(Engine):
                 if self._failures >= FAILURES_BEFORE_REST:
                     self._rest_until = time.monotonic() + REST_SECONDS
                 raise EngineError(self._last_cause) from None
-        self._failures = 0
+        self._failures, self._last_success = 0, time.monotonic()
         return completion
 
-    async def _send(self, body: dict[str, Any], request: Request) -> Completion:
+    async def _reply_to(self, body: dict[str, Any]) -> Any:
+        """Wait out a rate limit for as long as the server may yet serve, and leave out fields that it refuses."""
+        started, pause = time.monotonic(), 0.25
+        while True:
+            sent = self._accepted(body)
+            try:
+                return await self._send(sent)
+            except openai.RateLimitError as error:
+                asked = error.response.headers.get("retry-after", "")
+                pause = max(min(2 * pause, _LONGEST_PAUSE), int(asked) if asked.isdecimal() else 0)
+                is_late = time.monotonic() + pause > max(started, self._last_success) + self.server.timeout
+                if is_late or not self.server.retries or error.code == "insufficient_quota":
+                    raise
+                await asyncio.sleep(pause)
+            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+                if (name := self._refused_field(error)) not in sent:
+                    raise
+                if name not in self._refused and name != "max_tokens":
+                    _log.warning("%s does not take `%s`, so it runs without.", self.server.model, name)
+                self._refused.add(name)
+
+    def _refused_field(self, error: openai.APIStatusError) -> str:
+        if error.param in _DISPENSABLE and error.code in ("unsupported_parameter", "unsupported_value"):
+            return str(error.param)
+        return "response_format" if self.server.dialect == "plain" and "response_format" in error.response.text else ""
+
+    def _accepted(self, body: dict[str, Any]) -> dict[str, Any]:
+        if "max_tokens" in self._refused:
+            body = body | {"max_completion_tokens": body["max_tokens"]}
+        dropped = self._refused | {"top_logprobs"} if "logprobs" in self._refused else self._refused
+        return {name: value for name, value in body.items() if name not in dropped}
+
+    async def _send(self, body: dict[str, Any]) -> Any:
         # The client's timeout is for each read, so a reply that trickles in for ever needs a limit of its own.
         async with asyncio.timeout((self.server.timeout + _LONGEST_PAUSE) * (self.server.retries + 1)):
             path = "/chat/completions" if "messages" in body else "/completions"
-            return _completion(await self._client.post(path, body=body, cast_to=object), request)
+            return await self._client.post(path, body=body, cast_to=object)
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, openai.APIStatusError):  # a refusal of a key often quotes part of it
@@ -74,36 +114,6 @@ class ServerEngine(Engine):
         if isinstance(error, openai.APIConnectionError):
             return f"{self.server.url} could not be reached"
         return f"{self.server.url} sent something that is not a completion"
-
-    def _common(self, request: Request) -> dict[str, Any]:
-        rule = request.sampling
-        body = {"model": self.server.model, "temperature": rule.temperature, "top_p": rule.top_p, "seed": request.seed}
-        body["max_completion_tokens" if self.server.dialect == "openai" else "max_tokens"] = rule.max_tokens
-        if request.stop:
-            body["stop"] = list(request.stop)
-        if self.server.dialect == "vllm":  # which would otherwise apply the model's own sampling defaults
-            body |= {"top_k": rule.top_k, "repetition_penalty": 1.0, "return_token_ids": True}
-            if request.choices:
-                body["structured_outputs"] = {"choice": list(request.choices)}
-        elif rule.top_k:
-            raise ValueError("top_k needs a vLLM server, with dialect: vllm")
-        return body
-
-    def _chat(self, request: Request) -> dict[str, Any]:
-        body = self._common(request) | {"messages": encodable(request.prompt)}
-        if self.server.dialect == "vllm" or (request.choices and self.server.dialect == "openai"):
-            body |= {"logprobs": True, "top_logprobs": 8 if request.choices else 0}
-        if request.choices and self.server.dialect == "openai":
-            label = {"label": {"type": "string", "enum": list(request.choices)}}
-            schema = {"type": "object", "properties": label, "required": ["label"], "additionalProperties": False}
-            body["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "choice", "strict": True, "schema": schema},
-            }
-        return body
-
-    def _continuation(self, request: Request) -> dict[str, Any]:
-        return self._common(request) | {"prompt": encode(self.tokenizer, request), "logprobs": 0}
 
     @cached_property
     def tokenizer(self) -> Any:  # type: ignore[override]
@@ -129,37 +139,3 @@ def _without_key(text: str, key: str) -> str:
         return rf"(?:{in_json}|%(?:25)?{code:02x}|&#{code};|&#x{code:x};)"
 
     return re.sub("".join(map(spellings, key)), "[key]", text, flags=re.IGNORECASE)
-
-
-def _completion(reply: Any, request: Request) -> Completion:
-    choice, usage = reply["choices"][0], reply.get("usage") or {}
-    scores = choice.get("logprobs") or {}
-    tokens = scores.get("content") or []
-    text = _text(choice["message"]) if "message" in choice else "" + choice["text"]
-    odds = {}
-    if request.choices:
-        start = 0
-        if text.startswith("{") and text.rstrip().endswith("}") and (label := json.loads(text).get("label")):
-            start, text = text.rindex(label), label
-        odds = choice_odds(_alternatives(tokens, start), request.choices)
-    # vLLM names the stop string that ended a reply. Other servers do not tell a stop string from the end.
-    stopped = isinstance(choice["stop_reason"], str) if "stop_reason" in choice else bool(request.stop)
-    finish: Any = {"length": "length", "stop": "stop" if stopped else "end"}[choice["finish_reason"]]
-    logprobs = scores.get("token_logprobs") or [token["logprob"] for token in tokens]
-    counts = int(usage.get("prompt_tokens", 0)), int(usage.get("completion_tokens", 0))
-    return Completion(encodable(text), choice.get("token_ids") or [], logprobs, finish, *counts, odds)
-
-
-def _text(message: dict[str, Any]) -> str:
-    if reasoning := message.get("reasoning") or message.get("reasoning_content"):
-        return f"<think>{reasoning}" + (f"</think>{message['content']}" if message["content"] else "")
-    return "" + message["content"]  # which fails for a reply with no text
-
-
-def _alternatives(tokens: list[dict[str, Any]], start: int) -> list[tuple[str, float]]:
-    """Return what could have stood in place of the token that holds the character at `start`."""
-    for token in tokens:
-        start -= len(token["token"])
-        if start < 0:
-            return [(other["token"], other["logprob"]) for other in token.get("top_logprobs") or []]
-    return []

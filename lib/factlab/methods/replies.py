@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-_TAG = re.compile(r"(</?think>|</?answer>)")
+from factlab.engines.chat import END_THINK, THINK, with_thinking
+
+_TAG = re.compile(f"({THINK}|{END_THINK}|</?answer>)")
 
 
 @dataclass(frozen=True)
@@ -19,18 +21,17 @@ def text_of(completion: str | list[dict[str, Any]]) -> str:
     if isinstance(completion, str):
         return completion
     message = completion[-1]
-    reasoning = message.get("reasoning_content")
-    return (f"<think>{reasoning}</think>" if reasoning else "") + (message.get("content") or "")
+    return with_thinking(message.get("reasoning_content"), message.get("content"))
 
 
 def parse_reply(text: str) -> Reply:
     """Read `<think>…</think><answer>…</answer>`. The first tag may be absent, as some chat templates supply it."""
-    body = text.strip().removeprefix("<think>")
+    body = text.strip().removeprefix(THINK)
     parts = _TAG.split(body)
-    thinking = body.partition("</think>")[0] if "</think>" in body else body.partition("<answer>")[0]
+    thinking = body.partition(END_THINK)[0] if END_THINK in body else body.partition("<answer>")[0]
     answer, closed, _ = body.removeprefix(thinking).partition("<answer>")[2].partition("</answer>")
     filled = [bool(part.strip()) for part in parts[::2]]
-    well_formed = parts[1::2] == ["</think>", "<answer>", "</answer>"] and filled == [True, False, True, False]
+    well_formed = parts[1::2] == [END_THINK, "<answer>", "</answer>"] and filled == [True, False, True, False]
     return Reply(_TAG.sub(" ", thinking).strip(), answer.strip() or None if closed else None, well_formed)
 
 
@@ -42,10 +43,10 @@ def parse_plain(text: str) -> Reply:
 
 def parse_bare(text: str) -> Reply:
     """Read `<think>…</think>` and then a bare answer. With no tag at all, the whole reply is the answer."""
-    body = text.strip().removeprefix("<think>")
-    thinking, closed, answer = body.rpartition("</think>")
-    is_answer = bool(closed) or "<think>" not in text
-    well_formed = _TAG.findall(body) == ["</think>"] and bool(thinking.strip() and answer.strip())
+    body = text.strip().removeprefix(THINK)
+    thinking, closed, answer = body.rpartition(END_THINK)
+    is_answer = bool(closed) or THINK not in text
+    well_formed = _TAG.findall(body) == [END_THINK] and bool(thinking.strip() and answer.strip())
     return Reply(
         _TAG.sub(" ", thinking).strip(), _TAG.sub(" ", answer).strip() or None if is_answer else None, well_formed
     )
@@ -53,7 +54,7 @@ def parse_bare(text: str) -> Reply:
 
 def boxed_answer(text: str) -> str:
     """Return the last box after the thinking; or else what follows the last "Answer"; or else all of it."""
-    _, left_thinking, after = text.rpartition("</think>")
+    _, left_thinking, after = text.rpartition(END_THINK)
     if not left_thinking:
         return ""
     if (start := after.rfind("\\boxed{")) >= 0:

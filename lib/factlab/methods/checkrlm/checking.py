@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 from factlab.core.sentences import split_sentences
 from factlab.core.words import words
 from factlab.engines.base import Completion
+from factlab.engines.chat import END_THINK, THINK
 from factlab.judges.parsing import first_string_list
 from factlab.methods.checkrlm.reasoning import Inquiry
 from factlab.methods.checkrlm.trace import Step
@@ -43,7 +44,7 @@ async def repair(inquiry: Inquiry, step: Step, by: str = "checker") -> None:
 
 def is_usable(original: str, edit: Completion) -> bool:
     """Tell whether a correction may replace a paragraph, as a blank, cut-off or rambling one may not."""
-    if not edit.text.strip() or edit.finish == "length" or "think>" in edit.text:
+    if not edit.text.strip() or edit.finish == "length" or THINK in edit.text or END_THINK in edit.text:
         return False
     before, after = words(original), words(edit.text)
     kept = _words_kept(before, after)

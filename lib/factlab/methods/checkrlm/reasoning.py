@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from factlab.core.prompts import Messages
 from factlab.core.records import Passage
 from factlab.engines.base import Completion, Engine, Request, derive_seed
+from factlab.engines.chat import END_THINK, THINK
 from factlab.knowledge.base import KnowledgeBase
 from factlab.methods.checkrlm.settings import CheckRLMPrompts, CheckRLMSettings
 from factlab.methods.checkrlm.trace import Step, Trace
 from factlab.methods.replies import boxed_answer
 
-OPEN, CLOSE, BREAK = "<think>\n", "</think>", "\n\n"
+OPEN, CLOSE, BREAK = f"{THINK}\n", END_THINK, "\n\n"
 
 
 @dataclass
@@ -68,10 +69,8 @@ class Inquiry:
 
     async def ask(self, task: str, prompt: Messages, by: str = "checker", choices: tuple[str, ...] = ()) -> Completion:
         self.trace.counts[f"{task}_calls"] += 1
-        request = Request(
-            prompt, self.settings.checking, derive_seed(self.trace.seed, json.dumps(prompt)), choices=choices
-        )
-        return await self._counted(by, request)
+        seed = derive_seed(self.trace.seed, json.dumps(prompt))
+        return await self._counted(by, Request(prompt, self.settings.checking, seed, choices=choices, thinking=False))
 
     def step(self, text: str, queries: list[str], *more: str) -> Step:
         """Add a step to the trace, with the passages for its queries and for `more`."""

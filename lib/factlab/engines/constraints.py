@@ -1,0 +1,54 @@
+"""Holding a reply to a form in this process: one of some choices, or a JSON schema."""
+
+from functools import lru_cache
+from typing import Any, Protocol
+
+import llguidance.hf
+import torch
+from llguidance import LLMatcher, LLTokenizer
+
+from factlab.engines.base import EngineError, Request
+from factlab.engines.chat import turn_end
+
+
+class Constraint(Protocol):
+    def allowed(self, tokens: list[int]) -> torch.Tensor:
+        """Return the tokens that may follow the reply so far. It is called once before each token."""
+
+
+def constraint_of(request: Request, tokenizer: Any) -> Constraint | None:
+    if request.schema is not None:
+        return _Schema(request.schema, tokenizer)
+    return _Choices(request.choices, tokenizer) if request.choices else None
+
+
+class _Choices:
+    def __init__(self, choices: tuple[str, ...], tokenizer: Any) -> None:
+        end = turn_end(tokenizer)
+        self.replies = [[*tokenizer.encode(choice, add_special_tokens=False), end] for choice in choices]
+
+    def allowed(self, tokens: list[int]) -> torch.Tensor:
+        return torch.tensor(list({reply[len(tokens)] for reply in self.replies if reply[: len(tokens)] == tokens}))
+
+
+class _Schema:
+    def __init__(self, schema: dict[str, Any], tokenizer: Any) -> None:
+        # Free whitespace would let a model write nothing else.
+        grammar = LLMatcher.grammar_from_json_schema(
+            schema, {"whitespace_flexible": False, "item_separator": ", ?", "key_separator": ": ?"}
+        )
+        self.matcher = LLMatcher(_vocabulary(tokenizer, turn_end(tokenizer)), grammar, log_level=0)
+        if self.matcher.is_error():
+            raise ValueError(f"the schema cannot be used: {self.matcher.get_error()}")
+
+    def allowed(self, tokens: list[int]) -> torch.Tensor:
+        self.matcher.consume_tokens(tokens[-1:])
+        mask = torch.frombuffer(bytearray(self.matcher.compute_logit_bias()), dtype=torch.uint8)
+        if self.matcher.is_error():
+            raise EngineError(f"the reply could not be held to its schema: {self.matcher.get_error().splitlines()[0]}")
+        return mask.nonzero()[:, 0]
+
+
+@lru_cache(maxsize=4)
+def _vocabulary(tokenizer: Any, end: int) -> LLTokenizer:
+    return llguidance.hf.from_tokenizer(tokenizer, eos_token=end)

@@ -1,0 +1,65 @@
+"""The path for any other model: one padded batch at a time, on the model's own cache."""
+
+from inspect import signature
+from typing import Any
+
+import torch
+
+
+class PaddedBatch:
+    """Works as `generate()` does, but reads a repeated prompt once and drops each row as it finishes."""
+
+    def __init__(self, model: Any, cache_bytes: int) -> None:
+        self.model, self.cache_bytes = model, cache_bytes
+        is_recurrent = "cache_params" in signature(model.get_decoder().forward).parameters
+        self.cache_name = "cache_params" if is_recurrent else "past_key_values"
+        self.add([[0]], 1)
+        layers = [vars(layer) for layer in self.cache.layers]
+        self.token_bytes = _bytes([[layer.get("keys"), layer.get("values")] for layer in layers])
+        self.row_bytes = _bytes(layers) - self.token_bytes
+        self.keep([])
+
+    def fits(self, rows: int, length: int) -> bool:
+        return self.cache is None and rows * (self.row_bytes + length * self.token_bytes) <= self.cache_bytes
+
+    def add(self, prompts: list[list[int]], length: int) -> torch.Tensor:
+        rows = {prompt: row for row, prompt in enumerate(dict.fromkeys(map(tuple, prompts)))}
+        widest = max(map(len, rows))
+        ids = torch.tensor([(0,) * (widest - len(prompt)) + prompt for prompt in rows], device=self.model.device)
+        self.mask = ids.new_tensor([[0] * (widest - len(prompt)) + [1] * len(prompt) for prompt in rows])
+        self.cache: Any = None
+        logits, copies = self._forward(ids), [rows[tuple(prompt)] for prompt in prompts]
+        self.keep(copies)
+        return logits[copies]
+
+    def step(self, tokens: list[int]) -> torch.Tensor:
+        ids = self.mask.new_tensor(tokens)[:, None]
+        self.mask = torch.cat([self.mask, torch.ones_like(ids)], dim=1)
+        return self._forward(ids)
+
+    def remember(self, row: int, tokens: list[int]) -> None:
+        """Nothing outlives its batch here."""
+
+    def keep(self, rows: list[int]) -> None:
+        if not rows:
+            self.cache = None
+        elif rows != list(range(len(self.mask))):
+            self.cache.reorder_cache(self.mask.new_tensor(rows))
+            self.mask = self.mask[rows]
+
+    def _forward(self, ids: torch.Tensor) -> torch.Tensor:
+        positions = (self.mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
+        cache = {self.cache_name: self.cache}
+        output = self.model(
+            ids, attention_mask=self.mask, position_ids=positions, use_cache=True, logits_to_keep=1, **cache
+        )
+        self.cache = output[self.cache_name]
+        return output.logits[:, -1]
+
+
+def _bytes(value: Any) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return sum(map(_bytes, value))
+    return value.nbytes if isinstance(value, torch.Tensor) else 0

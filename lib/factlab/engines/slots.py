@@ -1,0 +1,216 @@
+"""The fast path: our own key-value cache, for models whose every layer is full or sliding attention."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from factlab.engines.architecture import attention_windows, finished_logits
+from factlab.engines.internals import attention_of
+
+BLOCK = 16  # prefixes are shared in whole blocks of this many tokens
+PREFILL_TOKENS = 2048  # per forward pass, padding included
+FEWEST_SLOTS = 16  # that sharing leaves in a step, since a product of very few rows is rounded differently
+
+
+def fill_gaps(alive: list[bool]) -> list[int]:
+    """Order the living rows so that the fewest move: the last ones take the places of the finished."""
+    count = sum(alive)
+    spare = (index for index in range(count, len(alive)) if alive[index])
+    return [index if alive[index] else next(spare) for index in range(count)]
+
+
+@dataclass
+class _Pass:
+    cache: torch.Tensor  # layer, key or value, row, head, position, channel
+    rows: torch.Tensor  # row, 1: each one's own number
+    positions: torch.Tensor  # row, new token
+    masks: list[torch.Tensor]  # to add to each layer's scores: row, 1, new token, position
+
+
+def _slot_attention(
+    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: None, **options: Any
+) -> tuple[torch.Tensor, None]:
+    """Writes new keys and values in place, and reads the cache without copying it."""
+    current: _Pass = options["slots"]
+    if mask is not None or options.get("s_aux") is not None or options.get("position_bias") is not None:
+        raise NotImplementedError("the model adds terms of its own to attention")
+    keys, values = current.cache[module.layer_idx]
+    rows, heads, new, width = query.shape
+    keys[current.rows, :, current.positions] = key.transpose(1, 2).to(keys.dtype)
+    values[current.rows, :, current.positions] = value.transpose(1, 2).to(keys.dtype)
+    if new == 1:  # heads that share a key become extra queries, so each key is read once
+        query = query.reshape(rows, key.shape[1], -1, width)
+    output = scaled_dot_product_attention(
+        query.to(keys.dtype),
+        keys,
+        values,
+        current.masks[module.layer_idx],
+        scale=options.get("scaling"),
+        enable_gqa=True,
+    )
+    return output.reshape(rows, heads, new, width).transpose(1, 2), None
+
+
+AttentionInterface.register("factlab_slots", _slot_attention)
+
+
+class SlotBatch:
+    """One cache tensor with a slot for each distinct row. Shared prefixes are computed once and remembered."""
+
+    def __init__(self, model: Any, cache_bytes: int) -> None:
+        self.decoder, self.head = model.get_decoder(), model.get_output_embeddings()
+        self.config = config = self.decoder.config
+        if not (windows := attention_windows(config)):
+            raise NotImplementedError("some layers are not full or sliding attention")
+        self.windows = windows
+        width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+        heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
+        self.cache = model.get_input_embeddings().weight.new_zeros((len(windows), 2, 1, heads, 1, width))
+        self.token_budget = cache_bytes // self.cache.nbytes
+        self.slots: list[int] = []  # of each row
+        self.lengths: list[int] = []  # of each slot in use
+        self.longest = 0  # the most tokens that a row may reach
+        self.blocks: OrderedDict[int, torch.Tensor] = OrderedDict()
+
+    def fits(self, rows: int, length: int) -> bool:
+        return rows * length <= self.token_budget
+
+    def add(self, prompts: list[list[int]], length: int) -> torch.Tensor:
+        wanted = [tuple(prompt) for prompt in prompts]
+        slots = {prompt: slot for slot, prompt in enumerate(dict.fromkeys(wanted), len(self.lengths))}
+        self.slots += [slots[prompt] for prompt in wanted]
+        self.longest = length
+        self._reserve(len(self.lengths) + len(slots))
+        states: dict[tuple[int, ...], torch.Tensor] = {}
+        while todo := [prompt for prompt in slots if prompt not in states]:
+            for chunk in self._chunks(todo):
+                states.update(zip(chunk, self._prefill(chunk, [slots[prompt] for prompt in chunk]), strict=True))
+        self.lengths += map(len, slots)
+        return self._logits(torch.stack([states[prompt] for prompt in wanted]))
+
+    def step(self, tokens: list[int]) -> torch.Tensor:
+        tokens = self._branch(tokens)
+        padding = [0] * (min(len(self.slots), FEWEST_SLOTS) - len(tokens))
+        tokens, starts = tokens + padding, self.lengths + padding
+        self._reserve(len(tokens))
+        cache = self.cache[:, :, : len(tokens), :, : max(starts) + 1]
+        states = self._forward([[token] for token in tokens], starts, cache)
+        self.lengths = [length + 1 for length in self.lengths]
+        return self._logits(states[:, 0])[self.slots]
+
+    def remember(self, row: int, tokens: list[int]) -> None:
+        self._remember(_block_keys(tuple(tokens)), self.cache[:, :, self.slots[row]])
+
+    def keep(self, rows: list[int]) -> None:
+        used = {self.slots[row] for row in rows}
+        kept = fill_gaps([slot in used for slot in range(len(self.lengths))])
+        places = {slot: place for place, slot in enumerate(kept)}
+        for slot, place in places.items():
+            self._copy(slot, place)
+        self.slots = [places[self.slots[row]] for row in rows]
+        self.lengths = [self.lengths[slot] for slot in kept]
+
+    def _branch(self, tokens: list[int]) -> list[int]:
+        """Give rows that shared a slot, and now differ, a copy of it. Returns each slot's next token."""
+        wanted = list(zip(self.slots, tokens, strict=True))
+        staying = sorted(dict(wanted).items())
+        places = {pair: place for place, pair in enumerate(dict.fromkeys(staying + wanted))}
+        self._reserve(len(places))
+        for slot, _ in list(places)[len(staying) :]:
+            self._copy(slot, len(self.lengths))
+            self.lengths.append(self.lengths[slot])
+        self.slots = [places[pair] for pair in wanted]
+        return [token for _, token in places]
+
+    def _copy(self, source: int, target: int) -> None:
+        if source != target:
+            length = self.lengths[source]
+            self.cache[:, :, target, :, :length] = self.cache[:, :, source, :, :length]
+
+    def _reserve(self, needed: int) -> None:
+        layers, _, slots, heads, room, width = self.cache.shape
+        if needed > slots or self.longest > room:
+            count, length = min(2 * needed, len(self.slots)), self.longest
+            if self.fits(max(count, slots), max(length, room)):
+                count, length = max(count, slots), max(length, room)
+            used, filled = len(self.lengths), max(self.lengths, default=0)
+            grown = self.cache.new_zeros((layers, 2, count, heads, length, width))
+            grown[:, :, :used, :, :filled] = self.cache[:, :, :used, :, :filled]
+            self.cache = grown
+
+    def _chunks(self, prompts: list[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:
+        """Group prompts by length. One whose next block another is about to compute waits for a later call."""
+        ready: dict[object, tuple[int, tuple[int, ...]]] = {}
+        for prompt in prompts:
+            keys = _block_keys(prompt)
+            known = self._known(keys)
+            ready.setdefault(keys[known] if known < len(keys) else prompt, (len(prompt) - known * BLOCK, prompt))
+        chunk: list[tuple[int, ...]] = []
+        for new, prompt in sorted(ready.values()):
+            if chunk and (len(chunk) + 1) * new > PREFILL_TOKENS:
+                yield chunk
+                chunk = []
+            chunk.append(prompt)
+        yield chunk
+
+    def _known(self, keys: list[int]) -> int:
+        return next((count for count, key in enumerate(keys) if key not in self.blocks), len(keys))
+
+    def _prefill(self, prompts: list[tuple[int, ...]], slots: list[int]) -> torch.Tensor:
+        keys = [_block_keys(prompt) for prompt in prompts]
+        starts = [self._known(row) * BLOCK for row in keys]
+        tails = [list(prompt[start:]) for prompt, start in zip(prompts, starts, strict=True)]
+        widest = max(map(len, tails))
+        layers, _, _, heads, _, width = self.cache.shape
+        cache = self.cache.new_zeros((layers, 2, len(prompts), heads, max(starts) + widest, width))
+        for row, start in enumerate(starts):
+            for at, key in zip(range(0, start, BLOCK), keys[row], strict=False):
+                cache[:, :, row, :, at : at + BLOCK] = self.blocks[key]
+        states = self._forward(tails, starts, cache)
+        for row, prompt in enumerate(prompts):
+            self.cache[:, :, slots[row], :, : len(prompt)] = cache[:, :, row, :, : len(prompt)]
+            self._remember(keys[row], cache[:, :, row])
+        return states[range(len(tails)), [len(tail) - 1 for tail in tails]]
+
+    def _remember(self, keys: list[int], cache: torch.Tensor) -> None:
+        for count, key in reversed(list(enumerate(keys))):  # so that the end of a prefix is forgotten first
+            if key not in self.blocks:
+                self.blocks[key] = cache[:, :, :, count * BLOCK : (count + 1) * BLOCK].clone()
+            self.blocks.move_to_end(key)
+        while len(self.blocks) * BLOCK > self.token_budget // 2:
+            self.blocks.popitem(last=False)
+
+    def _forward(self, tokens: list[list[int]], starts: list[int], cache: torch.Tensor) -> torch.Tensor:
+        widest = max(map(len, tokens))
+        ids = torch.tensor([row + [0] * (widest - len(row)) for row in tokens], device=cache.device)
+        places = ids.new_tensor(starts)[:, None] + torch.arange(widest, device=ids.device)
+        distances = places[:, None, :, None] - torch.arange(cache.shape[4], device=ids.device)
+        masks = {size: _mask(distances, size or cache.shape[4]).to(cache.dtype) for size in set(self.windows)}
+        rows = torch.arange(len(ids), device=ids.device)[:, None]
+        current = _Pass(cache, rows, places, [masks[size] for size in self.windows])
+        last = max(start + len(row) for start, row in zip(starts, tokens, strict=True)) - 1
+        positions = places.clamp(max=last)  # or padding could pass the model's window
+        with attention_of(self.config, "factlab_slots"):
+            return self.decoder(ids, position_ids=positions, use_cache=False, slots=current).last_hidden_state
+
+    def _logits(self, states: torch.Tensor) -> torch.Tensor:
+        return finished_logits(self.config, self.head(states))
+
+
+def _mask(distances: torch.Tensor, window: int) -> torch.Tensor:
+    return torch.where((distances >= 0) & (distances < window), 0.0, -torch.inf)
+
+
+def _block_keys(prompt: tuple[int, ...]) -> list[int]:
+    """Give each whole block a key that depends on all before it. The last token is left out, to be computed."""
+    keys = [0]
+    for end in range(BLOCK, len(prompt), BLOCK):
+        keys.append(hash((keys[-1], prompt[end - BLOCK : end])))
+    return keys[1:]
