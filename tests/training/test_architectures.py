@@ -128,6 +128,8 @@ def test_a_default_lora_run_samples_learns_and_loads_again(start, tmp_path):
     start, ids = Checkpoint(path=start.path), torch.tensor([STEM])
     settings = GrpoSettings(steps=2, learning_rate=0.05, lora_rank=2, questions=2, rollouts=4, max_tokens=6)
     rows = [{"prompt": chat} for chat in CHATS]
-    train_grpo(start, rows, lambda completion_ids, **_: [float(ids[0]) for ids in completion_ids], settings, 0, tmp_path)
+    train_grpo(
+        start, rows, lambda completion_ids, **_: [float(ids[0]) for ids in completion_ids], settings, 0, tmp_path
+    )
     before, after = (each.load() for each in (start, start.after(tmp_path)))
     assert (after(input_ids=ids.to(after.device)).logits - before(ids.to(before.device)).logits).abs().max() > 0.1

@@ -8,6 +8,7 @@ from datasets import Dataset, disable_progress_bars
 from trl import DPOConfig
 
 from factlab.core.prompts import Messages
+from factlab.engines.architecture import context_window
 from factlab.engines.base import encodable
 from factlab.engines.chat import encode_example
 from factlab.engines.models import Checkpoint
@@ -29,9 +30,11 @@ def dpo_trainer(
     """Build the trainer. A pair is a prompt, the chosen reply and the rejected one; one too long is dropped."""
     disable_progress_bars()
     tokenizer, model = start.tokenizer(), trainable(start, settings, seed)
-    window = settings.trl.get("max_length") or model.config.get_text_config().max_position_embeddings
+    window = settings.trl.get("max_length") or context_window(model.config)
     rows = [_row(tokenizer, *pair) for pair in pairs]
-    kept = [row for row in rows if len(row["prompt_ids"]) + max(len(row["chosen_ids"]), len(row["rejected_ids"])) <= window]
+    kept = [
+        row for row in rows if len(row["prompt_ids"]) + max(len(row["chosen_ids"]), len(row["rejected_ids"])) <= window
+    ]
     if not kept:
         raise ValueError(f"DPO has no pair to learn from: of {len(rows)}, none differs and fits in {window} tokens")
     if len(kept) < len(rows):

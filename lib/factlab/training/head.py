@@ -72,7 +72,9 @@ def _score(logits: Tensor, targets: Tensor, scale: float, wants_entropy: bool, w
     bits.sub_(bits.amax(dim=1, keepdim=True)).mul_(scale / math.log(2))
     chosen, odds = bits.gather(1, targets), bits.exp2()
     mean = bits.mul_(odds).sum(dim=1, keepdim=True) if wants_entropy else torch.nan
-    others = odds.scatter_(1, targets, 0).sum(dim=1, keepdim=True)  # apart, so that a near-certain token loses no digits
+    others = odds.scatter_(1, targets, 0).sum(
+        dim=1, keepdim=True
+    )  # apart, so that a near-certain token loses no digits
     total = others + chosen.exp2()
     if wants_slopes:
         logits.copy_(odds.scatter_(1, targets, -others))

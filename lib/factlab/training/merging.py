@@ -20,7 +20,9 @@ def merged(model: Any) -> Iterator[None]:
                 undo.callback(setattr, layer.weight, "data", layer.weight.data)
                 undo.callback(setattr, layer, "forward", layer.forward)
                 with torch.no_grad():
-                    layer.weight.data = rounded(layer.get_delta_weight("default").add_(layer.weight), layer.weight.dtype)
+                    layer.weight.data = rounded(
+                        layer.get_delta_weight("default").add_(layer.weight), layer.weight.dtype
+                    )
                 layer.forward = layer.base_layer.__call__
         yield
 

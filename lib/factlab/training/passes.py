@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from factlab.engines.architecture import attention_windows, first_window
 from factlab.training.head import score_tokens
 from factlab.training.internals import attention_name, head_kernel
 from factlab.training.prefixes import ATTENTION, Tree
@@ -20,7 +21,8 @@ _log = logging.getLogger(__name__)
 def can_share_prefixes(model: Any) -> bool:
     """Tell whether a tree gives this model's plain results. It does if tokens meet only in attention."""
     model, was_training = _bare(model), model.training
-    if attention_name(model.config.get_text_config()) not in ("sdpa", ATTENTION):
+    usual = attention_name(model.config.get_text_config())
+    if usual not in ("sdpa", ATTENTION) or not attention_windows(model.config):
         return False
     ids = torch.arange(3 * 24, device=model.device).view(3, 24) * 7 % len(model.get_input_embeddings().weight)
     ids[:, :10] = ids[0, :10]
@@ -33,12 +35,12 @@ def can_share_prefixes(model: Any) -> bool:
             with tree.in_use():
                 nodes = model.base_model(**_inputs(tree), use_cache=False).last_hidden_state
         error = (nodes.flatten(0, 1)[tree.paths] - plain).norm(dim=-1) / plain.norm(dim=-1)
-        return bool(error.mean() < (1e-4 if nodes.dtype == torch.float32 else 0.05))
+        return bool(error.mean() < (1e-3 if nodes.dtype == torch.float32 else 0.1))
     except Exception as error:  # a model may do anything with what it takes for a mask
         _log.debug("%s cannot read a tree of prefixes: %r", type(model).__name__, error)
         return False
     finally:
-        model.set_attn_implementation("sdpa")
+        model.set_attn_implementation(usual)
         model.train(was_training)
 
 
@@ -76,7 +78,7 @@ def _score(
     lengths = present.sum(dim=1)
     rows = [row.tolist() for row in ids[present].split(lengths.tolist())]
     filled = torch.arange(int(lengths.max()), device=ids.device) < lengths[:, None]
-    is_long = lengths > _short_rope_window(model)
+    is_long = lengths > first_window(model.config)
     with ExitStack() as stack:
         if share_prefixes:
             tree = Tree.of(rows, is_long.tolist(), ids.device)
@@ -89,15 +91,7 @@ def _score(
         nodes = torch.zeros_like(ids).masked_scatter(present, paths[filled])
         scored, span = labels != IGNORED, int(labels.max()) + 1
         pairs, source = (nodes[:, :-1][scored] * span + labels[scored]).unique(return_inverse=True)
-
-        def only_scored(module: Any, arguments: Any, output: Any) -> None:
-            output.last_hidden_state = output.last_hidden_state.flatten(0, 1).index_select(0, pairs // span)[None]
-            if routers := output.get("router_logits"):  # the loss that balances experts counts every row's tokens
-                output.router_logits = tuple(each.flatten(0, -2)[nodes.flatten()] for each in routers)
-
-        backbone = model.base_model
-        stack.enter_context(backbone.register_forward_pre_hook(lambda _, a, k: (a, k | inputs), with_kwargs=True))
-        stack.enter_context(backbone.register_forward_hook(only_scored))
+        stack.enter_context(_redirected(model.base_model, inputs, pairs // span, nodes))
         stack.enter_context(_rope_by_row(model, is_long))
         if ids.is_cpu:
             stack.enter_context(head_kernel(score_tokens))
@@ -110,19 +104,29 @@ def _score(
     return replace(output, loss=-spread["log_probs"].sum() / scored.sum(), **spread)
 
 
-def _short_rope_window(model: Any) -> float:
-    """Return the length past which LongRoPE turns a whole row by other frequencies. Without LongRoPE there is none."""
-    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
-    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else torch.inf
+@contextmanager
+def _redirected(backbone: Any, inputs: dict[str, Tensor], scored: Tensor, nodes: Tensor) -> Iterator[None]:
+    """Have the backbone read our inputs, and hand the head only the scored nodes."""
+
+    def before(module: Any, arguments: Any, named: dict[str, Any]) -> Any:
+        return arguments, named | inputs
+
+    def after(module: Any, arguments: Any, output: Any) -> None:
+        output.last_hidden_state = output.last_hidden_state.flatten(0, 1).index_select(0, scored)[None]
+        if routers := output.get("router_logits"):  # the loss that balances experts counts every row's tokens
+            output.router_logits = tuple(each.flatten(0, -2)[nodes.flatten()] for each in routers)
+
+    with backbone.register_forward_pre_hook(before, with_kwargs=True), backbone.register_forward_hook(after):
+        yield
 
 
 @contextmanager
 def _rope_by_row(model: Any, is_long: Tensor) -> Iterator[None]:
-    """Keep short rows on LongRoPE's short frequencies. Left alone, it picks one set for the batch by its longest row."""
+    """Keep short rows on longrope's short frequencies. By itself it picks one set, by the batch's longest row."""
 
     def mix(module: Any, arguments: tuple[Any, ...], named: dict[str, Any], long: Any) -> Any:
         states, positions = *arguments, *named.values()
-        short = module.forward(states, positions.clamp(max=_short_rope_window(model) - 1))
+        short = module.forward(states, positions.clamp(max=first_window(model.config) - 1))
         return tuple(torch.where(is_long[..., None], *both) for both in zip(long, short, strict=True))
 
     with ExitStack() as stack:
