@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from tests.architectures import ARCHITECTURES, END, FIRST_WINDOW, saved
 from transformers.models.mixtral.modeling_mixtral import load_balancing_loss_func
 
 from factlab.engines.models import Checkpoint
@@ -9,7 +10,6 @@ from factlab.training.dpo import dpo_trainer
 from factlab.training.grpo import grpo_trainer, train_grpo
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 from factlab.training.sft import sft_trainer
-from tests.architectures import ARCHITECTURES, END, FIRST_WINDOW, saved
 
 RECURRENT = {"granite_mamba", "qwen3_5", "qwen3_5_vision"}  # which read padded rows. All others read the tree
 TEMPERATURE, KL = 0.8, 0.3

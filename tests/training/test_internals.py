@@ -8,6 +8,7 @@ import pytest
 import torch
 from pytest import approx
 from safetensors.torch import load_file
+from tests.architectures import tiny
 from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoModelForCausalLM, LlamaConfig
 from trl.trainer.utils import add_fused_lm_head
@@ -16,7 +17,6 @@ from factlab.core.files import read_json
 from factlab.training.grpo import train_grpo
 from factlab.training.internals import attention_name, head_kernel
 from factlab.training.settings import GrpoSettings
-from tests.architectures import tiny
 
 ROWS = [{"prompt": [{"role": "user", "content": "Tell me about Ala Borden."}]}]
 

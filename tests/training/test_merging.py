@@ -1,9 +1,9 @@
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
+from tests.architectures import tiny
 
 from factlab.training.merging import merged, rounded
-from tests.architectures import tiny
 
 
 @pytest.mark.filterwarnings("ignore:fan_in_fan_out")

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from tests.architectures import tiny
 from trl.trainer.utils import add_fused_lm_head
 
 from factlab.core.hardware import device
 from factlab.training import prefixes
 from factlab.training.passes import can_share_prefixes, take_over_scoring
 from factlab.training.prefixes import Tree
-from tests.architectures import tiny
 
 
 def batch(seed, rows=9, length=70):

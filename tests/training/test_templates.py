@@ -1,6 +1,7 @@
 """What SFT and DPO teach under real chat templates, and that GRPO samples under them."""
 
 import pytest
+from tests.architectures import saved
 
 from factlab.engines.base import Request, Sampling
 from factlab.engines.chat import encode
@@ -9,7 +10,6 @@ from factlab.training.dpo import dpo_trainer
 from factlab.training.grpo import grpo_trainer
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 from factlab.training.sft import sft_trainer
-from tests.architectures import saved
 
 PROMPT = [{"role": "system", "content": "Reason in tags: <think>."}, {"role": "user", "content": "Where?"}]
 GOLD, SAMPLED = "<think>I recall.</think><answer>Paris</answer>", "<think>Hmm.</think><answer>Rome</answer>"
