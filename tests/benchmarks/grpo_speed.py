@@ -27,7 +27,7 @@ STOCK = {
     },
     "vLLM": {"use_vllm": True, "vllm_mode": "colocate", "vllm_max_model_length": 512},
 }
-STOCK_ROWS = 4  # in a backward pass. TRL trims each pass's padding, and small passes suit a CPU's cache
+STOCK_ROWS = 2  # in a backward pass. Of 1 to 16 this is the fastest on a CPU, as larger logits cost page faults
 
 
 def tuned_on(run, repeats):
