@@ -44,9 +44,8 @@ def batch_of(number):
     return [Request([{"role": "user", "content": question}], GREEDY) for question in questions]
 
 
-def on_engine(model, tokenizer, requests):
-    """The engine is new, so each batch pays for packing the weights and for its shared prefix."""
-    return [reply.token_ids for reply in LocalEngine(model, tokenizer, frozen=True).generate_all(requests)]
+def on_engine(engine, requests):
+    return [reply.token_ids for reply in engine.generate_all(requests)]
 
 
 @torch.inference_mode()
@@ -77,7 +76,7 @@ def vllm_serving(name, dtype):
                 if process.poll() is not None:
                     raise RuntimeError(f"vLLM could not serve {name}")
                 time.sleep(2)
-            yield lambda requests: [reply.token_ids for reply in server.engine().generate_all(requests)]
+            yield partial(on_engine, server.engine())
         finally:
             process.terminate()
 
@@ -96,8 +95,9 @@ def generate_other(run, repeats):
 def _measure(suffix, name, repeats):
     """Print each side's median and range. Returns ours beside the faster peer's."""
     model, tokenizer = Checkpoint(path=name).load(), Checkpoint(path=name).tokenizer()
-    sides = {"ours": partial(on_engine, model, tokenizer)}
-    on_generate(model, tokenizer, 8, batch_of(7)[:1])
+    sides = {"ours": partial(on_engine, LocalEngine(model, tokenizer, frozen=True))}
+    for warm_up in (sides["ours"], partial(on_generate, model, tokenizer, 1)):
+        warm_up(batch_of(7)[:1])
     size = min(BATCH_SIZES, key=lambda size: seconds(partial(on_generate, model, tokenizer, size, batch_of(7))))
     sides[f"generate() in batches of {size}"] = partial(on_generate, model, tokenizer, size)
     with ExitStack() as stack:

@@ -6,6 +6,7 @@ import platform
 from pathlib import Path
 
 import engine_speed
+import generate_speed
 import grpo_speed
 import pandas as pd
 import reward_speed
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "grpo_step_360m": grpo_speed.not_tuned_on,
     "fact_reward": reward_speed.fact_reward,
     "klcf_reward": reward_speed.klcf_reward,
+    "generate_other": generate_speed.generate_other,
     "checkrlm": engine_speed.checkrlm,
     "recrit_rollout": engine_speed.recrit_rollout,
     "search": scale.search,

@@ -6,7 +6,7 @@ import torch
 from peft import LoraConfig, get_peft_model
 from tests.architectures import ARCHITECTURES, BYTES, FIRST_WINDOW, byte_tokenizer, plain_logits, saved, tiny
 
-from factlab.engines import packing
+from factlab.engines import attention, packing
 from factlab.engines.base import Request, Sampling
 from factlab.engines.batch import path_of
 from factlab.engines.chat import encode
@@ -32,10 +32,10 @@ def mixed_requests(temperature=0):
     return [Request(*pair, seed) for seed, pair in enumerate(zip(prompts, rules, strict=True))]
 
 
-def assert_plain(model, requests, replies):
+def assert_plain(model, requests, replies, rounding=1e-3):
     for request, reply in zip(requests, replies, strict=True):
-        scores = plain_logits(model, request.prompt, reply.token_ids).log_softmax(-1)
-        assert reply.logprobs == pytest.approx(scores[range(len(scores)), reply.token_ids].tolist(), abs=1e-3)
+        scores = plain_logits(model, request.prompt, reply.token_ids).float().log_softmax(-1)
+        assert reply.logprobs == pytest.approx(scores[range(len(scores)), reply.token_ids].tolist(), abs=rounding)
         assert request.sampling.temperature or reply.token_ids == scores.argmax(-1).tolist()
 
 
@@ -106,6 +106,15 @@ def test_packed_weights_give_the_same_results_and_follow_training(name, monkeypa
         model.lm_head.weight.data *= -1
     model(torch.tensor([[1, 2]])).logits.sum().backward()
     assert model.lm_head.weight.grad.any()
+
+
+@pytest.mark.parametrize(("dtype", "rounding"), [(torch.float32, 1e-3), (torch.bfloat16, 0.1)])
+@pytest.mark.parametrize("name", ["gemma3", "gpt2"])
+def test_a_wide_head_s_own_attention_matches_too(name, dtype, rounding, monkeypatch):
+    monkeypatch.setattr(attention, "WIDE_HEAD", 0)
+    model, requests = tiny(name).to(dtype), mixed_requests(temperature=1)
+    assert path_of(model) is SlotBatch
+    assert_plain(model, requests, LocalEngine(model, TOKENIZER, max_rows=5).generate_all(requests), rounding)
 
 
 @pytest.mark.slow

@@ -67,4 +67,4 @@ def _try_slots(model: Any) -> None:
     plain = torch.stack([output.logits[0, -2:] for output in passes])
     gap = (ours.float() - plain.float()).std(-1) / plain.float().std(-1)
     if not gap.mean() < _ROUNDING:
-        raise ValueError(f"its logits differ from a plain pass by {gap.mean():.0%}")
+        raise ValueError(f"its logits differ from a plain pass by {gap.mean():.1%}")

@@ -6,6 +6,8 @@ import torch
 
 from factlab.engines.base import Sampling
 
+CPU_LOGITS = 1 << 19  # worked on at once, so that they stay in the processor's cache
+
 
 def sample(logits: torch.Tensor, rules: list[Sampling], uniforms: list[float]) -> tuple[list[int], list[float]]:
     """Draw each row's token, with its log-probability. A row's draw depends on its own uniform number alone."""
@@ -14,11 +16,13 @@ def sample(logits: torch.Tensor, rules: list[Sampling], uniforms: list[float]) -
         rows_by_rule[rule].append(row)
     tokens = logits.new_empty(len(rules), dtype=torch.long)
     logprobs = logits.new_empty(len(rules), dtype=torch.float32)
-    for rule, rows in rows_by_rule.items():
-        scores = (logits[rows].float() / (rule.temperature or 1)).log_softmax(-1)
-        draws = scores.new_tensor([uniforms[row] for row in rows])
-        chosen = _draw(scores.exp(), rule, draws) if rule.temperature else scores.argmax(-1, keepdim=True)
-        tokens[rows], logprobs[rows] = chosen[:, 0], scores.gather(1, chosen)[:, 0]
+    size = max(CPU_LOGITS // logits.shape[1], 1) if logits.is_cpu else len(rules)
+    for rule, alike in rows_by_rule.items():
+        for rows in (alike[at : at + size] for at in range(0, len(alike), size)):
+            scores = (logits[rows].float() / (rule.temperature or 1)).log_softmax(-1)
+            draws = scores.new_tensor([uniforms[row] for row in rows])
+            chosen = _draw(scores.exp(), rule, draws) if rule.temperature else scores.argmax(-1, keepdim=True)
+            tokens[rows], logprobs[rows] = chosen[:, 0], scores.gather(1, chosen)[:, 0]
     return tokens.tolist(), logprobs.tolist()
 
 

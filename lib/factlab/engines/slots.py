@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface
 
 from factlab.engines.architecture import attention_windows, finished_logits
+from factlab.engines.attention import SLOT_ATTENTION, Pass
 from factlab.engines.internals import attention_of
 
 BLOCK = 16  # prefixes are shared in whole blocks of this many tokens
@@ -24,41 +22,6 @@ def fill_gaps(alive: list[bool]) -> list[int]:
     count = sum(alive)
     spare = (index for index in range(count, len(alive)) if alive[index])
     return [index if alive[index] else next(spare) for index in range(count)]
-
-
-@dataclass
-class _Pass:
-    cache: torch.Tensor  # layer, key or value, row, head, position, channel
-    rows: torch.Tensor  # row, 1: each one's own number
-    positions: torch.Tensor  # row, new token
-    masks: list[torch.Tensor]  # to add to each layer's scores: row, 1, new token, position
-
-
-def _slot_attention(
-    module: Any, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, mask: None, **options: Any
-) -> tuple[torch.Tensor, None]:
-    """Writes new keys and values in place, and reads the cache without copying it."""
-    current: _Pass = options["slots"]
-    if mask is not None or options.get("s_aux") is not None or options.get("position_bias") is not None:
-        raise NotImplementedError("the model adds terms of its own to attention")
-    keys, values = current.cache[module.layer_idx]
-    rows, heads, new, width = query.shape
-    keys[current.rows, :, current.positions] = key.transpose(1, 2).to(keys.dtype)
-    values[current.rows, :, current.positions] = value.transpose(1, 2).to(keys.dtype)
-    if new == 1:  # heads that share a key become extra queries, so each key is read once
-        query = query.reshape(rows, key.shape[1], -1, width)
-    output = scaled_dot_product_attention(
-        query.to(keys.dtype),
-        keys,
-        values,
-        current.masks[module.layer_idx],
-        scale=options.get("scaling"),
-        enable_gqa=True,
-    )
-    return output.reshape(rows, heads, new, width).transpose(1, 2), None
-
-
-AttentionInterface.register("factlab_slots", _slot_attention)
 
 
 class SlotBatch:
@@ -100,8 +63,7 @@ class SlotBatch:
         padding = [0] * (min(len(self.slots), FEWEST_SLOTS) - len(tokens))
         tokens, starts = tokens + padding, self.lengths + padding
         self._reserve(len(tokens))
-        cache = self.cache[:, :, : len(tokens), :, : max(starts) + 1]
-        states = self._forward([[token] for token in tokens], starts, cache)
+        states = self._forward([[token] for token in tokens], starts, self.cache[:, :, : len(tokens)])
         self.lengths = [length + 1 for length in self.lengths]
         return self._logits(states[:, 0])[self.slots]
 
@@ -191,21 +153,14 @@ class SlotBatch:
         widest = max(map(len, tokens))
         ids = torch.tensor([row + [0] * (widest - len(row)) for row in tokens], device=cache.device)
         places = ids.new_tensor(starts)[:, None] + torch.arange(widest, device=ids.device)
-        distances = places[:, None, :, None] - torch.arange(cache.shape[4], device=ids.device)
-        masks = {size: _mask(distances, size or cache.shape[4]).to(cache.dtype) for size in set(self.windows)}
-        rows = torch.arange(len(ids), device=ids.device)[:, None]
-        current = _Pass(cache, rows, places, [masks[size] for size in self.windows])
+        current = Pass.of(cache, places, max(starts) + widest, self.windows)
         last = max(start + len(row) for start, row in zip(starts, tokens, strict=True)) - 1
         positions = places.clamp(max=last)  # or padding could pass the model's window
-        with attention_of(self.config, "factlab_slots"):
+        with attention_of(self.config, SLOT_ATTENTION):
             return self.decoder(ids, position_ids=positions, use_cache=False, slots=current).last_hidden_state
 
     def _logits(self, states: torch.Tensor) -> torch.Tensor:
         return finished_logits(self.config, self.head(states))
-
-
-def _mask(distances: torch.Tensor, window: int) -> torch.Tensor:
-    return torch.where((distances >= 0) & (distances < window), 0.0, -torch.inf)
 
 
 def _block_keys(prompt: tuple[int, ...]) -> list[int]:

@@ -73,6 +73,7 @@ async def _sampled(inquiry: Inquiry, prompt: Messages, grid: tuple[tuple[float, 
             prompt,
             inquiry.settings.checking.changed(temperature=temperature, top_p=top_p),
             derive_seed(inquiry.trace.seed, prompt, number),
+            thinking=False,
         )
         for number, (temperature, top_p) in enumerate(grid)
     ]
