@@ -6,10 +6,9 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from statistics import median
 
 import torch
-from timing import seconds
+from timing import Median, seconds
 
 from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.chat import encode, end_tokens
@@ -107,11 +106,9 @@ def _measure(suffix, name, repeats):
         for number in range(repeats):
             for side, ask in sides.items():
                 times[side].append(seconds(lambda: replies[side].extend(ask(batch_of(number)))))  # noqa: B023
-    for side, each in times.items():
+    medians = {side: Median(each) for side, each in times.items()}
+    for side, taken in medians.items():
         same = sum(ours == theirs for ours, theirs in zip(replies["ours"], replies[side], strict=True))
-        print(
-            f"{name}, {side}: {median(each):.1f} s ({min(each):.1f} to {max(each):.1f}), "
-            f"{sum(map(len, replies[side]))} tokens, {same} of {len(replies[side])} replies the same as ours"
-        )
-    peer = min(list(sides)[1:], key=lambda side: median(times[side]))
-    return suffix, peer, median(times["ours"]), median(times[peer])
+        print(f"{name}, {side}: {taken}, {sum(map(len, replies[side]))} tokens, {same} replies the same as ours")
+    peer = min(list(sides)[1:], key=medians.get)
+    return suffix, peer, medians["ours"], medians[peer]

@@ -46,6 +46,22 @@ def test_each_architecture_takes_its_path_and_matches_a_plain_forward_pass(name)
     assert_plain(model, requests, LocalEngine(model, TOKENIZER).generate_all(requests))
 
 
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("falcon_mamba", {}),  # no attention at all
+        ("bloom", {}),  # attention that cannot be replaced
+        ("gpt_oss", {"head_dim": 8, "num_local_experts": 4}),  # attention sinks
+        ("llama4_text", {"head_dim": 8, "attention_chunk_size": 8, "intermediate_size_mlp": 32}),  # chunked attention
+    ],
+)
+def test_other_kinds_of_layer_take_the_padded_path(kind, settings, monkeypatch):
+    monkeypatch.setitem(ARCHITECTURES, kind, (kind, ARCHITECTURES["llama"][1] | settings))
+    model, requests = tiny(kind), mixed_requests()[:4]
+    assert path_of(model) is PaddedBatch
+    assert_plain(model, requests, LocalEngine(model, TOKENIZER).generate_all(requests))
+
+
 @pytest.mark.parametrize("name", ["mistral_window", "phi3_longrope", "qwen3_5"])
 @pytest.mark.parametrize("limits", [{"max_rows": 3}, {"cache_bytes": 30_000}])
 def test_samples_do_not_depend_on_the_batch(name, limits):

@@ -11,8 +11,7 @@ class PaddedBatch:
 
     def __init__(self, model: Any, cache_bytes: int) -> None:
         self.model, self.cache_bytes = model, cache_bytes
-        is_recurrent = "cache_params" in signature(model.get_decoder().forward).parameters
-        self.cache_name = "cache_params" if is_recurrent else "past_key_values"
+        self.is_recurrent = "cache_params" in signature(model.get_decoder().forward).parameters
         self.add([[0]], 1)
         layers = [vars(layer) for layer in self.cache.layers]
         self.token_bytes = _bytes([[layer.get("keys"), layer.get("values")] for layer in layers])
@@ -49,11 +48,11 @@ class PaddedBatch:
 
     def _forward(self, ids: torch.Tensor) -> torch.Tensor:
         positions = (self.mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
-        cache = {self.cache_name: self.cache}
-        output = self.model(
-            ids, attention_mask=self.mask, position_ids=positions, use_cache=True, logits_to_keep=1, **cache
-        )
-        self.cache = output[self.cache_name]
+        name = "cache_params" if self.is_recurrent else "past_key_values"
+        mask = self.mask[:, -ids.shape[1] :] if self.is_recurrent else self.mask  # as it reads each token only once
+        options = {name: self.cache, "use_cache": True, "logits_to_keep": 1}
+        output = self.model(ids, attention_mask=mask, position_ids=positions, **options)
+        self.cache = output[name]
         return output.logits[:, -1]
 
 
