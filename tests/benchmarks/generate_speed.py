@@ -6,10 +6,9 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from statistics import median
 
 import torch
-from timing import seconds
+from timing import Median, seconds
 
 from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.chat import encode, end_tokens
@@ -44,9 +43,8 @@ def batch_of(number):
     return [Request([{"role": "user", "content": question}], GREEDY) for question in questions]
 
 
-def on_engine(model, tokenizer, requests):
-    """The engine is new, so each batch pays for packing the weights and for its shared prefix."""
-    return [reply.token_ids for reply in LocalEngine(model, tokenizer, frozen=True).generate_all(requests)]
+def on_engine(engine, requests):
+    return [reply.token_ids for reply in engine.generate_all(requests)]
 
 
 @torch.inference_mode()
@@ -77,7 +75,7 @@ def vllm_serving(name, dtype):
                 if process.poll() is not None:
                     raise RuntimeError(f"vLLM could not serve {name}")
                 time.sleep(2)
-            yield lambda requests: [reply.token_ids for reply in server.engine().generate_all(requests)]
+            yield partial(on_engine, server.engine())
         finally:
             process.terminate()
 
@@ -96,8 +94,9 @@ def generate_other(run, repeats):
 def _measure(suffix, name, repeats):
     """Print each side's median and range. Returns ours beside the faster peer's."""
     model, tokenizer = Checkpoint(path=name).load(), Checkpoint(path=name).tokenizer()
-    sides = {"ours": partial(on_engine, model, tokenizer)}
-    on_generate(model, tokenizer, 8, batch_of(7)[:1])
+    sides = {"ours": partial(on_engine, LocalEngine(model, tokenizer, frozen=True))}
+    for warm_up in (sides["ours"], partial(on_generate, model, tokenizer, 1)):
+        warm_up(batch_of(7)[:1])
     size = min(BATCH_SIZES, key=lambda size: seconds(partial(on_generate, model, tokenizer, size, batch_of(7))))
     sides[f"generate() in batches of {size}"] = partial(on_generate, model, tokenizer, size)
     with ExitStack() as stack:
@@ -107,11 +106,9 @@ def _measure(suffix, name, repeats):
         for number in range(repeats):
             for side, ask in sides.items():
                 times[side].append(seconds(lambda: replies[side].extend(ask(batch_of(number)))))  # noqa: B023
-    for side, each in times.items():
+    medians = {side: Median(each) for side, each in times.items()}
+    for side, taken in medians.items():
         same = sum(ours == theirs for ours, theirs in zip(replies["ours"], replies[side], strict=True))
-        print(
-            f"{name}, {side}: {median(each):.1f} s ({min(each):.1f} to {max(each):.1f}), "
-            f"{sum(map(len, replies[side]))} tokens, {same} of {len(replies[side])} replies the same as ours"
-        )
-    peer = min(list(sides)[1:], key=lambda side: median(times[side]))
-    return suffix, peer, median(times["ours"]), median(times[peer])
+        print(f"{name}, {side}: {taken}, {sum(map(len, replies[side]))} tokens, {same} replies the same as ours")
+    peer = min(list(sides)[1:], key=medians.get)
+    return suffix, peer, medians["ours"], medians[peer]

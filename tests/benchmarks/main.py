@@ -6,6 +6,7 @@ import platform
 from pathlib import Path
 
 import engine_speed
+import generate_speed
 import grpo_speed
 import pandas as pd
 import reward_speed
@@ -23,6 +24,7 @@ BENCHMARKS = {
     "grpo_step_other": grpo_speed.other_architecture,
     "fact_reward": reward_speed.fact_reward,
     "klcf_reward": reward_speed.klcf_reward,
+    "generate_other": generate_speed.generate_other,
     "checkrlm": engine_speed.checkrlm,
     "recrit_rollout": engine_speed.recrit_rollout,
     "search": scale.search,

@@ -63,10 +63,14 @@ def _stands_out(line: Block, following: Block, source: str) -> bool:
     start, end = line.span()
     is_bold = source.endswith(("**", "__"), 0, start) and source.startswith(("**", "__"), end)
     capitalised = all(word[0].isupper() or word in FUNCTION_WORDS for word in line.text.split())
-    return is_bold or capitalised or following.kind in ("item", "header")
+    return (
+        is_bold
+        or (capitalised and (is_ended(following.text) or ":" in following.text))
+        or following.kind in ("item", "header")
+    )
 
 
-def _events(source: str) -> Iterator[tuple[str, str, Any, int, int]]:
+def read_events(source: str) -> Iterator[tuple[str, str, Any, int, int]]:
     """Give each of the parser's events, its tag, their details, and its range in characters."""
     sizes = accumulate((len(char.encode(errors="replace")) for char in source), initial=0)
     character = {size: index for index, size in enumerate(sizes)}
@@ -87,7 +91,7 @@ def _parse(source: str) -> Iterator[Block]:
         chars.extend(text)
         block.places += range(place, place + len(text)) if place != ADDED else [ADDED] * len(text)
 
-    for name, tag, details, start, end in _events(source):
+    for name, tag, details, start, end in read_events(source):
         if name in ("Text", "Code"):
             found = source.find(details, start, end)
             add(details, start if found < 0 else found)
@@ -99,6 +103,8 @@ def _parse(source: str) -> Iterator[Block]:
             add("\n")
         elif tag == "Emphasis" and re.match(r"[0-9A-Za-z]", source[start - 1 : start]):
             add("*")  # 2*3*4 is a product
+        elif (name, tag) == ("Start", "Link") and source[start - 1 : start] + source[end : end + 1] == "()":
+            add("source: ")  # a link alone in brackets cites
         elif tag == "TableCell" and name == "Start" and source[start:end].strip():
             column = columns[len(cells)] if block.kind == "row" else ""
             add("; " * bool(chars) + f"{column}: " * bool(column))

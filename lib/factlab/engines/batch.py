@@ -14,7 +14,6 @@ _log = logging.getLogger(__name__)
 _TRIAL = [[11, 5, 8, 3, 9, 14, 6], [7, 12, 4]]  # tokens that any vocabulary has
 _TRIAL_BYTES = 1 << 30
 _ROUNDING = 0.1  # the gap that bfloat16 may leave, as a share of the logits' spread
-_PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3"}
 
 
 class Batch(Protocol):
@@ -36,11 +35,6 @@ class Batch(Protocol):
 
 Path = Callable[[Any, int], Batch]  # opens a batch for a model, with so many bytes of cache
 _paths: WeakKeyDictionary[Any, Path] = WeakKeyDictionary()
-
-
-def has_plain_attention(config: Any) -> bool:
-    """Tell whether training's fast path can serve this architecture."""
-    return config.model_type in _PLAIN_ATTENTION and not getattr(config, "sliding_window", None)
 
 
 def path_of(model: Any) -> Path:
@@ -67,4 +61,4 @@ def _try_slots(model: Any) -> None:
     plain = torch.stack([output.logits[0, -2:] for output in passes])
     gap = (ours.float() - plain.float()).std(-1) / plain.float().std(-1)
     if not gap.mean() < _ROUNDING:
-        raise ValueError(f"its logits differ from a plain pass by {gap.mean():.0%}")
+        raise ValueError(f"its logits differ from a plain pass by {gap.mean():.1%}")

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from scipy.special import expit
 
 from factlab.core.failures import Unscored
 from factlab.core.settings import Settings
@@ -14,10 +15,10 @@ from factlab.engines.models import ModelName
 from factlab.judges import rules
 from factlab.judges.base import Answered, Grade
 from factlab.judges.evidence import select_evidence
-from factlab.judges.nli import BASE_MODEL, entailment_odds, sigmoid
+from factlab.judges.nli import BASE_MODEL, entailment_odds
 from factlab.judges.weights import local_weights
 
-_REVISION = 1
+_REVISION = 3
 _ALIASES_READ = 2
 _REPLY_TOKENS = 80
 _QUESTION_CHARACTERS = 400  # from its end, where a long one asks
@@ -35,7 +36,7 @@ class Reading(NamedTuple):
 class LocalGraderSettings(Settings):
     kind: Literal["local"] = "local"
     model: ModelName = BASE_MODEL
-    weights: tuple[float, float, float] = (0.31, 2.7, 0.37)  # entailment, recall, a constant; see report.fitting
+    weights: tuple[float, float, float] = (0.25, 2.64, 0.3)  # entailment, recall, a constant; see report.fitting_grader
     accept: float = Field(default=0.6, gt=0, le=1)  # the probability at which other words count as the gold answer
     overrule: float = Field(default=0.99, gt=0, le=1)  # the contradiction at which naming the gold answer is not enough
 
@@ -92,7 +93,7 @@ class LocalGrader:
             return Unscored("the grader's model gave no number")
         if finding.reason == "named":
             return "incorrect" if table[:, 2].min() >= self.settings.overrule else "correct"
-        return "correct" if sigmoid(table[:, :2] @ weights + constant).max() >= self.settings.accept else "incorrect"
+        return "correct" if expit(table[:, :2] @ weights + constant).max() >= self.settings.accept else "incorrect"
 
 
 def _is_open(item: Answered, finding: rules.Finding) -> bool:
