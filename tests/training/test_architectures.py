@@ -3,10 +3,12 @@
 import pytest
 import torch
 from tests.architectures import ARCHITECTURES, END, FIRST_WINDOW, saved
+from transformers import AutoConfig, AutoModelForCausalLM
 from transformers.models.mixtral.modeling_mixtral import load_balancing_loss_func
 
 from factlab.engines.models import Checkpoint
 from factlab.training.dpo import dpo_trainer
+from factlab.training.fit import trainable
 from factlab.training.grpo import grpo_trainer, train_grpo
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 from factlab.training.sft import sft_trainer
@@ -133,3 +135,21 @@ def test_a_default_lora_run_samples_learns_and_loads_again(start, tmp_path):
     )
     before, after = (each.load() for each in (start, start.after(tmp_path)))
     assert (after(input_ids=ids.to(after.device)).logits - before(ids.to(before.device)).logits).abs().max() > 0.1
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes"),
+    [
+        ("mamba", {}),
+        (
+            "phimoe",
+            {"intermediate_size": 32, "num_attention_heads": 2, "num_key_value_heads": 2, "num_local_experts": 4},
+        ),
+    ],
+)
+def test_lora_leaves_out_layers_that_are_not_called_as_linear_ones(kind, sizes, tmp_path):
+    config = AutoConfig.for_model(kind, vocab_size=16, hidden_size=16, num_hidden_layers=1, **sizes)
+    AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path)
+    model = trainable(Checkpoint(path=str(tmp_path)), SftSettings(**USUAL, lora_rank=2), 0)
+    model(torch.tensor([[3, 4, 5]], device=model.device), use_cache=False).logits.sum().backward()
+    assert {weight.grad is None for weight in model.parameters() if weight.requires_grad} == {False}

@@ -29,30 +29,29 @@ def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
         raise ValueError("a model with adapters can be trained further only with LoRA; set lora_rank")
     set_seed(seed)
     model = (start if settings.lora_rank else start.model_copy(update={"dtype": "float32"})).load(merge_last=True)
-    for_text = {*model.get_decoder().modules(), model.get_output_embeddings()}
-    for module in model.modules():
-        if for_text.isdisjoint(module.modules()):  # such as a vision tower, whose missing gradients would stop DDP
-            module.requires_grad_(False)
-    return get_peft_model(model, _lora(model, settings.lora_rank)) if settings.lora_rank else model
+    if settings.lora_rank:
+        return get_peft_model(model, _lora(model, settings.lora_rank))
+    for module in _unused_by_text(model):
+        module.requires_grad_(False)
+    return model
+
+
+def _unused_by_text(model: Any) -> set[Any]:
+    """Return the modules that text never reaches, such as a vision tower. Their missing gradients would stop DDP."""
+    used = {*model.get_decoder().modules(), model.get_output_embeddings()}
+    return {module for module in model.modules() if used.isdisjoint(module.modules())}
 
 
 def _lora(model: Any, rank: int) -> LoraConfig:
-    """Adapt every linear layer in training that is used as one.
+    """Adapt every linear layer that text passes through, and that is called as one."""
+    modules, unused = dict(model.named_modules()), _unused_by_text(model)
 
-    An experts' router is not, as it returns its choices too. Nor are a Mamba layer's inner ones, whose weights its
-    kernel reads directly.
-    """
-    modules = dict(model.named_modules())
-    excluded = [
-        name
-        for name, module in modules.items()
-        if isinstance(module, Linear)
-        and (
-            not module.weight.requires_grad
-            or type(module).__name__.endswith("Router")
-            or (hasattr(modules[name.rpartition(".")[0]], "D") and not name.endswith("in_proj"))
-        )
-    ]
+    def is_left_out(name: str) -> bool:
+        is_router = type(modules[name]).__name__.endswith("Router")  # which returns its choice of experts too
+        in_mamba = hasattr(modules[name.rpartition(".")[0]], "D")  # whose kernel reads all but one weight directly
+        return modules[name] in unused or is_router or (in_mamba and not name.endswith("in_proj"))
+
+    excluded = [name for name, module in modules.items() if isinstance(module, Linear) and is_left_out(name)]
     return LoraConfig(
         r=rank,
         lora_alpha=2 * rank,
