@@ -2,6 +2,7 @@ import json
 
 import jsonschema
 import pytest
+import torch
 from tests.architectures import byte_tokenizer, tiny
 
 from factlab.core.identity import digest
@@ -27,6 +28,14 @@ def test_even_a_random_model_keeps_to_a_schema_and_its_neighbours_are_unchanged(
         jsonschema.validate(json.loads(reply.text), schema)
     assert {reply.finish for reply in held} == {"end"} and len({reply.text for reply in held}) > 4
     assert [first.token_ids, second.token_ids] == [reply.token_ids for reply in engine.generate_all(free)]
+
+
+def test_a_model_that_loves_whitespace_still_finishes():
+    model, tokenizer = tiny("llama"), byte_tokenizer()
+    spaces = 50 * torch.eye(model.config.vocab_size)[tokenizer.encode(" ")[0]]
+    model.lm_head.register_forward_hook(lambda _, __, logits: logits + spaces)
+    [reply] = LocalEngine(model, tokenizer).generate_all(samples(SHORT | {"items": {"enum": ["     "]}}, 60, 1))
+    assert reply.text.startswith('[   "     "') and reply.finish == "end"
 
 
 def test_a_list_that_outruns_its_budget_keeps_its_whole_items(tiny_model):

@@ -10,6 +10,8 @@ from llguidance import LLMatcher, LLTokenizer
 from factlab.engines.base import EngineError, Request
 from factlab.engines.chat import turn_end
 
+MOST_BLANKS = 3  # whitespace tokens in a row. With none, a model that starts a new line after `[` writes `[]`
+
 
 class Constraint(Protocol):
     def allowed(self, tokens: list[int]) -> torch.Tensor:
@@ -33,22 +35,23 @@ class _Choices:
 
 class _Schema:
     def __init__(self, schema: dict[str, Any], tokenizer: Any) -> None:
-        # Free whitespace would let a model write nothing else.
-        grammar = LLMatcher.grammar_from_json_schema(
-            schema, {"whitespace_flexible": False, "item_separator": ", ?", "key_separator": ": ?"}
-        )
-        self.matcher = LLMatcher(_vocabulary(tokenizer, turn_end(tokenizer)), grammar, log_level=0)
+        vocabulary, self.blank = _vocabulary(tokenizer, turn_end(tokenizer))
+        self.matcher = LLMatcher(vocabulary, LLMatcher.grammar_from_json_schema(schema), log_level=0)
         if self.matcher.is_error():
             raise ValueError(f"the schema cannot be used: {self.matcher.get_error()}")
 
     def allowed(self, tokens: list[int]) -> torch.Tensor:
         self.matcher.consume_tokens(tokens[-1:])
-        mask = torch.frombuffer(bytearray(self.matcher.compute_logit_bias()), dtype=torch.uint8)
+        mask = torch.frombuffer(bytearray(self.matcher.compute_logit_bias()), dtype=torch.uint8) > 0
         if self.matcher.is_error():
             raise EngineError(f"the reply could not be held to its schema: {self.matcher.get_error().splitlines()[0]}")
+        if self.blank[tokens[-MOST_BLANKS:]].sum() == MOST_BLANKS and (mask & ~self.blank).any():
+            mask &= ~self.blank
         return mask.nonzero()[:, 0]
 
 
 @lru_cache(maxsize=4)
-def _vocabulary(tokenizer: Any, end: int) -> LLTokenizer:
-    return llguidance.hf.from_tokenizer(tokenizer, eos_token=end)
+def _vocabulary(tokenizer: Any, end: int) -> tuple[LLTokenizer, torch.Tensor]:
+    """Return the vocabulary as llguidance reads it, and which of its tokens are only whitespace."""
+    vocabulary = llguidance.hf.from_tokenizer(tokenizer, eos_token=end)
+    return vocabulary, torch.tensor([vocabulary.decode_bytes([n]).isspace() for n in range(vocabulary.vocab_size)])
