@@ -101,6 +101,11 @@ def test_a_model_that_does_more_than_its_configuration_tells_fails_the_trial():
     assert_plain(model, requests, LocalEngine(model, TOKENIZER).generate_all(requests))
 
 
+def test_dropout_does_not_spoil_the_trial_of_a_model_in_training():
+    model = tiny("gpt2", resid_pdrop=0.5).train()
+    assert path_of(model) is SlotBatch and model.training
+
+
 def test_the_padded_path_reads_a_prompt_once_and_drops_finished_rows():
     model, shapes = tiny("qwen3_5"), []
     engine = LocalEngine(model, TOKENIZER)

@@ -40,12 +40,15 @@ _paths: WeakKeyDictionary[Any, Path] = WeakKeyDictionary()
 def path_of(model: Any) -> Path:
     """Return the fast path if it passes a trial on this model, which is made once, and otherwise the padded one."""
     if model not in _paths:
+        was_training = model.training
         try:
-            _try_slots(model)
+            _try_slots(model.eval())
             _paths[model] = SlotBatch
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             _log.info("%s generates in padded batches: %s", model.config.model_type, error)
             _paths[model] = PaddedBatch
+        finally:
+            model.train(was_training)
     return _paths[model]
 
 
