@@ -6,6 +6,7 @@ import platform
 from pathlib import Path
 
 import engine_speed
+import generate_speed
 import grpo_speed
 import pandas as pd
 import reward_speed
@@ -20,8 +21,10 @@ from factlab.report.export import write_csv
 BENCHMARKS = {
     "grpo_step": grpo_speed.tuned_on,
     "grpo_step_360m": grpo_speed.not_tuned_on,
+    "grpo_step_other": grpo_speed.other_architecture,
     "fact_reward": reward_speed.fact_reward,
     "klcf_reward": reward_speed.klcf_reward,
+    "generate_other": generate_speed.generate_other,
     "checkrlm": engine_speed.checkrlm,
     "recrit_rollout": engine_speed.recrit_rollout,
     "search": scale.search,
@@ -46,6 +49,7 @@ if __name__ == "__main__":
         rows = [(name + suffix, *rest) for suffix, *rest in BENCHMARKS[name](run, options.repeats)]
         table = pd.DataFrame(rows, columns=["benchmark", "baseline", "ours_s", "baseline_s"])
         table = table.assign(ratio=table.baseline_s / table.ours_s, hardware=hardware).round(3)
+        table[["ours_range_s", "baseline_range_s"]] = [[getattr(each, "range", "") for each in row[2:]] for row in rows]
         print(table.to_string(index=False, header=False), flush=True)
         if (path := claim(run.out) / "speed.csv").exists():
             table = pd.concat([pd.read_csv(path), table]).drop_duplicates(["benchmark", "hardware"], keep="last")

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import Field
+from pydantic_core import from_json, to_jsonable_python
 
 from factlab.core.prompts import Messages
 from factlab.core.settings import Settings
@@ -32,6 +36,24 @@ class Request:
     stop: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()  # if given, the reply is held to one of these where the engine can do so
     continued: bool = False  # a later request will begin with this prompt and its reply, so keep their cache
+    schema: dict[str, Any] | None = None  # if given, the reply is held to this JSON schema where the engine can do so
+    thinking: bool = True  # False has a reasoning model reply at once, where the engine can do so
+
+    def __post_init__(self) -> None:
+        if self.choices and self.schema is not None:
+            raise ValueError("a request takes choices or a schema, not both")
+
+    @property
+    def may_think(self) -> bool:
+        """A reply that is held to a form has no room for thinking."""
+        return self.thinking and not self.choices and self.schema is None
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Leaves out a schema that is absent and thinking that is allowed, as stored keys do."""
+        fields = to_jsonable_python(self)
+        unset = {"schema": None, "thinking": True}
+        return {name: value for name, value in fields.items() if name not in unset or value != unset[name]}
 
 
 @dataclass(frozen=True)
@@ -75,6 +97,17 @@ def choice_odds(alternatives: Iterable[tuple[str, float]], choices: Sequence[str
             odds[begun[0]] += math.exp(logprob)
     total = sum(odds.values())
     return {choice: weight / total for choice, weight in odds.items()} if total else {}
+
+
+def closed_json(text: str, schema: dict[str, Any]) -> str:
+    """Close JSON that was cut off, after its last whole value. It stays as it is if that leaves too little."""
+    import jsonschema
+
+    with suppress(ValueError, jsonschema.ValidationError):
+        if value := from_json(re.sub(r"-?\d[\d.eE+-]*\Z", "", text), allow_partial=True):  # a last number may be cut
+            jsonschema.validate(value, schema)
+            return json.dumps(value, ensure_ascii=False)
+    return text
 
 
 def encodable(value: Any) -> Any:

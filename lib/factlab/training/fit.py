@@ -5,15 +5,18 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from accelerate.utils import broadcast_object_list
 from peft import LoraConfig, get_peft_model
+from torch.nn import Linear
 from transformers import PrinterCallback, TrainerCallback, set_seed
+from transformers.pytorch_utils import Conv1D
 
 from factlab.core.files import write_json
 from factlab.core.hardware import device, has_bf16
 from factlab.core.progress import progress
 from factlab.engines.adapters import streamline
 from factlab.engines.models import Checkpoint
-from factlab.training.prefixes import share_prefixes
+from factlab.training.passes import can_share_prefixes, take_over_scoring
 from factlab.training.settings import SftSettings, TrainSettings
 from factlab.training.snapshots import Snapshots
 
@@ -26,11 +29,36 @@ def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
         raise ValueError("a model with adapters can be trained further only with LoRA; set lora_rank")
     set_seed(seed)
     model = (start if settings.lora_rank else start.model_copy(update={"dtype": "float32"})).load(merge_last=True)
-    if not settings.lora_rank:
-        return model
-    rank = settings.lora_rank
-    return get_peft_model(
-        model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type="CAUSAL_LM")
+    if settings.lora_rank:
+        return get_peft_model(model, _lora(model, settings.lora_rank))
+    for module in _unused_by_text(model):
+        module.requires_grad_(False)
+    return model
+
+
+def _unused_by_text(model: Any) -> set[Any]:
+    """Return the modules that text never reaches, such as a vision tower. Their missing gradients would stop DDP."""
+    used = {*model.get_decoder().modules(), model.get_output_embeddings()}
+    return {module for module in model.modules() if used.isdisjoint(module.modules())}
+
+
+def _lora(model: Any, rank: int) -> LoraConfig:
+    """Adapt every linear layer that text passes through, and that is called as one."""
+    modules, unused = dict(model.named_modules()), _unused_by_text(model)
+
+    def is_left_out(name: str) -> bool:
+        is_router = type(modules[name]).__name__.endswith("Router")  # which returns its choice of experts too
+        in_mamba = hasattr(modules[name.rpartition(".")[0]], "D")  # whose kernel reads all but one weight directly
+        return modules[name] in unused or is_router or (in_mamba and not name.endswith("in_proj"))
+
+    excluded = [name for name, module in modules.items() if isinstance(module, Linear) and is_left_out(name)]
+    return LoraConfig(
+        r=rank,
+        lora_alpha=2 * rank,
+        target_modules="all-linear",
+        exclude_modules=excluded or None,
+        fan_in_fan_out=any(isinstance(module, Conv1D) for module in modules.values()),
+        task_type="CAUSAL_LM",
     )
 
 
@@ -65,8 +93,9 @@ def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int 
 def prepare(trainer: Any) -> Any:
     """Silence a trainer, and give its models the fast paths."""
     trainer.remove_callback(PrinterCallback)
+    [shares] = broadcast_object_list([can_share_prefixes(trainer.model)])  # only the first process need have weights
     for model in filter(None, [trainer.model, getattr(trainer, "ref_model", None)]):
-        share_prefixes(model)
+        take_over_scoring(model, shares)
     if not trainer.is_fsdp_enabled:  # which gathers weights only when their own module is called
         streamline(trainer.model)
     return trainer
