@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from factlab.report.report import Report
 
 SEEDS_IN_FULL = 3
-TRAINING_REVISION = 3
+TRAINING_REVISION = 4
 T = TypeVar("T")
 
 

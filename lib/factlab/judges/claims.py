@@ -9,6 +9,7 @@ from typing import NamedTuple
 from factlab.core.markdown import Block, is_ended, read_blocks
 from factlab.core.sentences import sentence_spans
 from factlab.core.words import content_words, words
+from factlab.engines.chat import END_THINK
 from factlab.judges.citations import CITATION, REFERENCE, REFERENCES
 from factlab.judges.pronouns import NAME, Protagonist, leans_back
 from factlab.judges.refusals import asides
@@ -74,7 +75,7 @@ def wording(claim: str) -> str:
 
 def read_answer(text: str) -> list[Part]:
     """Cut an answer into parts, in order. Only markup and punctuation lie between them."""
-    answer = text.rfind("</think>") + len("</think>") if "</think>" in text else 0
+    answer = len(text) - len(text.rpartition(END_THINK)[2])
     reader, blocks = _Reader(), read_blocks(text[answer:])
     found = [part for block, after in pairwise([*blocks, None]) if block for part in reader.read(block, after)]
     parts = [Part(0, answer, reason="thinking")] * bool(answer)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from factlab.core.sentences import split_sentences
-from factlab.judges.parsing import after_thinking
+from factlab.engines.chat import after_thinking
 
 _TAGGED = re.compile(r"<answer>((?:(?!<answer>).)*?)</answer>", re.DOTALL)
 _BOX = re.compile(r"\\boxed ?\{")

@@ -15,11 +15,12 @@ from factlab.core.identity import digest
 from factlab.core.prompts import Messages, Prompt
 from factlab.core.settings import Settings
 from factlab.engines.base import Completion, EngineError, Request, Sampling
+from factlab.engines.chat import after_thinking
 from factlab.engines.loop import wait_all
 from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
 from factlab.judges.base import LABELS, Answered, Check, Grade, Verdict
-from factlab.judges.parsing import after_thinking, one_label, only_string_list
+from factlab.judges.parsing import one_label, only_string_list
 from factlab.judges.weights import LoadedModels, local_weights
 from factlab.knowledge.passages import split_text
 

@@ -6,15 +6,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from factlab.engines.base import encodable
+from factlab.engines.chat import after_thinking
 
 Choice = TypeVar("Choice", bound=str)
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _STRING_LIST = re.compile(rf"\[\s*+(?:{_STRING}(?:\s*+,\s*+{_STRING})*+\s*+)?\]", re.DOTALL)
-
-
-def after_thinking(reply: str) -> str:
-    """Return what follows the thinking, which is nothing if the thinking never ends."""
-    return reply.rpartition("</think>")[2].partition("<think>")[0]
 
 
 def first_string_list(reply: str) -> list[str] | None:
