@@ -2,6 +2,9 @@ import pandas as pd
 import pytest
 
 from factlab import Passage, audit, load_judges, score
+from factlab.core.code import code_digest
+from factlab.judges import claim_view
+from factlab.methods import KnowRLReward
 
 TRUE, FALSE, OPEN = (
     "Ala Borden comes from Loxport.",
@@ -83,3 +86,10 @@ def test_each_claim_has_its_place_whatever_the_extractor(kb, judges):
         placed = {text[part.start : part.end]: part.claims[0].verdict.label for part in found.parts if part.claims}
         assert placed == {TRUE: "supported", FALSE: "refuted"}
     assert [part.reason for part in found.parts] == ["a heading", "", "a citation", ""]
+
+
+def test_showing_an_audit_leaves_the_key_of_a_reward_as_it_was(kb, judges):
+    claim_view.TEMPLATES.cache.clear()
+    before = code_digest(KnowRLReward)
+    audit([TRUE], kb, judges)[0]._repr_html_()
+    assert code_digest(KnowRLReward) == before

@@ -15,6 +15,7 @@ from typing import Any
 from factlab.core.identity import digest, fingerprint
 
 _PLAIN = (str, bytes, int, float, complex, bool, type(None), type(...))
+_VIEWS = "_repr_"  # how a notebook shows an object is no part of what it does
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
@@ -107,7 +108,7 @@ def _class_parts(kind: type) -> list[Any]:
     members = {
         name: member
         for name, member in vars(kind).items()
-        if not name.startswith(("__", "_abc_")) or isinstance(member, FunctionType)
+        if (not name.startswith(("__", "_abc_")) or isinstance(member, FunctionType)) and not name.startswith(_VIEWS)
     }
     return [kind.__bases__, members]
 
