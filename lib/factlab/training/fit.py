@@ -71,7 +71,7 @@ def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int 
         "seed": seed,
         "max_steps": settings.steps,
         "per_device_train_batch_size": settings.rows_per_pass(processes),
-        "gradient_accumulation_steps": settings.micro_batches,
+        "gradient_accumulation_steps": settings.passes(processes),
         "train_sampling_strategy": "sequential" if in_order else "random",
         "learning_rate": settings.learning_rate,
         "lr_scheduler_type": "constant_with_warmup" if settings.schedule == "constant" else settings.schedule,

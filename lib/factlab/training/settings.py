@@ -1,13 +1,16 @@
 """Training settings. They stand apart from the trainers, so that reading a profile does not import PyTorch."""
 
+from pathlib import Path
 from typing import Any, Literal, Self
 
+import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from factlab.core.settings import Settings
 from factlab.engines.base import Sampling
 
 IGNORED = -100  # the label of a token that is not trained on
+SHIPPED = Path(__file__).parent / "accelerate"  # the Accelerate files that `launch.accelerate` finds by name
 
 
 class PretrainSettings(Settings):
@@ -24,7 +27,7 @@ class TrainSettings(Settings):
     schedule: Literal["constant", "linear", "cosine"] = "linear"
     warmup: float = Field(default=0.03, ge=0, lt=1)  # as a share of the steps
     lora_rank: NonNegativeInt = 0  # 0 trains all of the weights; otherwise alpha is twice the rank
-    micro_batches: PositiveInt = 1  # each process splits a step's backward pass into this many, to save memory
+    micro_batches: PositiveInt = 1  # each process splits its share of a step into at least this many, to save memory
     keep_every: NonNegativeInt = 0  # also saves the model after every so many steps
     report_to: str | tuple[str, ...] = "none"  # TRL's loggers, such as tensorboard or wandb
     trl: dict[str, Any] = Field(default_factory=dict)  # any other argument of the trainer's configuration
@@ -38,15 +41,23 @@ class TrainSettings(Settings):
         """The number of rows in one step, over all processes."""
         raise NotImplementedError
 
+    def passes(self, processes: int = 1) -> int:
+        """Count a process's passes in a step: the fewest of equal size that reach `micro_batches`, or one a row."""
+        if self.rows % processes:
+            raise ValueError(
+                f"{processes} processes cannot share the {self.rows} rows of a step equally; "
+                "change launch.processes, or the step's batch, questions or rollouts"
+            )
+        rows = self.rows // processes
+        return next((count for count in range(self.micro_batches, rows) if not rows % count), rows)
+
     def rows_per_pass(self, processes: int = 1) -> int:
-        if self.rows % (parts := processes * self.micro_batches):
-            sharing = f"{processes} processes x " if processes > 1 else ""
-            raise ValueError(f"{sharing}micro_batches must divide the {self.rows} rows of a step")
-        return self.rows // parts
+        return self.rows // processes // self.passes(processes)
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
-        self.rows_per_pass()
+        if self.rows % self.micro_batches:
+            raise ValueError(f"micro_batches must divide the {self.rows} rows of a step")
         if "hub_token" in self.trl:
             raise ValueError("settings are saved with a run, so they may hold no token; set HF_TOKEN instead")
         return self
@@ -89,5 +100,43 @@ class Launch(Settings):
     """Where the work runs. It changes no stage's key."""
 
     side_by_side: PositiveInt = 1  # notebooks that the command line runs at once, if it has the cores
-    processes: PositiveInt = 1  # on this machine, one for each GPU, with DDP
-    accelerate: str | None = None  # an Accelerate configuration file, for FSDP or several machines
+    processes: PositiveInt = 1  # on each machine, one for each GPU. With an Accelerate file, 1 leaves it to the file
+    machines: PositiveInt = 1
+    accelerate: str | None = None  # `fsdp`, `ddp`, or the path of an Accelerate configuration file
+
+    @property
+    def in_workers(self) -> bool:
+        """Whether training runs in other processes."""
+        return self.processes > 1 or self.machines > 1 or bool(self.accelerate)
+
+    @property
+    def is_sharded(self) -> bool:
+        """Whether the processes share out the weights, with FSDP."""
+        return self.configuration().get("distributed_type") == "FSDP"
+
+    def accelerate_file(self) -> Path | None:
+        """Find the Accelerate file: the user's own, or else the shipped one of that name."""
+        if not self.accelerate:
+            return None
+        shipped = {name: file for file in sorted(SHIPPED.glob("*.yaml")) for name in (file.stem, file.name)}
+        own = Path(self.accelerate).expanduser()
+        if not own.is_file() and self.accelerate not in shipped:
+            names = " and ".join(dict.fromkeys(file.stem for file in shipped.values()))
+            raise FileNotFoundError(f"launch.accelerate: there is no file {self.accelerate}; {names} come with factlab")
+        return own if own.is_file() else shipped[self.accelerate]
+
+    def configuration(self) -> dict[str, Any]:
+        """Read the Accelerate file, if there is one."""
+        file = self.accelerate_file()
+        content = yaml.safe_load(file.read_bytes()) if file else {}
+        if not isinstance(content, dict):
+            raise ValueError(f"launch.accelerate: {file} is not an Accelerate configuration")
+        return content
+
+    def world_size(self, gpus: int) -> int:
+        """Count the processes on all machines, of which each has `gpus`. A file that gives no number uses them all."""
+        file = self.configuration()
+        machines_in_file = file.get("num_machines", 1)
+        in_file = file["num_processes"] // machines_in_file if "num_processes" in file else max(gpus, 1)
+        each = in_file if file and self.processes == 1 else self.processes
+        return each * (self.machines if self.machines > 1 else machines_in_file)
