@@ -9,10 +9,10 @@ from scipy.special import log_softmax
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
-from factlab.core.hardware import device, fast_dtype
+from factlab.core.hardware import device, device_kind, fast_dtype
 from factlab.judges.weights import LoadedModels, local_weights
 
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
+_BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 _NLI_LABELS = ("entailment", "neutral", "contradiction")
 
 
@@ -39,7 +39,7 @@ class PairModel:
             encoded = [self.tokenizer(*pair, truncation=True, max_length=self.window) for pair in pairs]
         order = sorted(range(len(pairs)), key=lambda row: len(encoded[row].input_ids))
         while order:
-            size = min(max(_BATCH_TOKENS[device()] // len(encoded[order[-1]].input_ids), 1), len(order))
+            size = min(max(_BATCH_TOKENS[device_kind()] // len(encoded[order[-1]].input_ids), 1), len(order))
             rows = [order.pop() for _ in range(size)]
             batch = self.tokenizer.pad([encoded[row] for row in rows], return_tensors="pt", verbose=False)
             logits[rows] = self.model(**batch.to(device())).logits.float().cpu().numpy()

@@ -179,7 +179,7 @@ def _summed_loss(model: Any, rows: list[list[_Example]]) -> Any:
     owner = (at == 0).cumsum(1)
     visible = (owner[:, :, None] == owner[:, None, :]).tril()
     mask = torch.where(visible, 0.0, -torch.inf)[:, None].to(fast_dtype())
-    with torch.autocast(device(), torch.bfloat16, enabled=has_bf16()):
+    with torch.autocast(model.device.type, torch.bfloat16, enabled=has_bf16()):
         states = model.model(ids, attention_mask=mask, position_ids=at, use_cache=False).last_hidden_state
         logits = model.lm_head(states[labels != IGNORED])
     return torch.nn.functional.cross_entropy(logits.float(), labels[labels != IGNORED], reduction="sum")
