@@ -44,14 +44,21 @@ def _attention(
     values[current.rows, :, current.positions] = value.transpose(1, 2).to(keys.dtype)
     rows, heads, new, width = query.shape
     query, scale, length = query.to(keys.dtype), options.get("scaling") or width**-0.5, mask.shape[-1]
-    if new == 1:  # heads that share a key become extra queries, so each key is read once
-        query = query.reshape(rows, key.shape[1], -1, width)
+    if new == 1 or not keys.is_cpu:  # a GPU has no lean kernel for a mask together with shared keys
+        query, mask = _grouped(query, mask, key.shape[1])
     if new == 1 and width >= WIDE_HEAD and can_pack(keys):
         output = _one_token_on_cpu(query, keys, values, mask, scale)
     else:
         keys, values = keys[:, :, :length], values[:, :, :length]
-        output = scaled_dot_product_attention(query, keys, values, mask, scale=scale, enable_gqa=True)
+        shares = query.shape[1] != keys.shape[1]
+        output = scaled_dot_product_attention(query, keys, values, mask, scale=scale, enable_gqa=shares)
     return output.reshape(rows, heads, new, width).transpose(1, 2), None
+
+
+def _grouped(query: torch.Tensor, mask: torch.Tensor, key_heads: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Make the heads that share a key into extra queries of one head, so that each key is read once."""
+    rows, heads, new, width = query.shape
+    return query.reshape(rows, key_heads, -1, width), mask if new == 1 else mask.repeat(1, 1, heads // key_heads, 1)
 
 
 def _one_token_on_cpu(

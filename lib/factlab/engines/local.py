@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import torch
 
+from factlab.core.hardware import free_memory
 from factlab.core.identity import digest
 from factlab.engines.architecture import context_window, first_window
 from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds, closed_json
@@ -21,9 +22,8 @@ from factlab.engines.loop import settle
 from factlab.engines.models import Checkpoint
 from factlab.engines.packing import PackedLayers
 from factlab.engines.sampling import sample
+from factlab.engines.sizing import cache_limit
 from factlab.engines.slots import fill_gaps
-
-CPU_CACHE, GPU_CACHE = 1 << 30, 4 << 30  # bytes of keys and values
 
 
 @dataclass
@@ -70,7 +70,7 @@ class LocalEngine(Engine):
         if isinstance(model, Checkpoint):
             model, tokenizer = model.load(), model.tokenizer()
         self._model, self.tokenizer, self.max_rows = model, tokenizer, max_rows
-        self.cache_bytes = cache_bytes or (CPU_CACHE if model.device.type == "cpu" else GPU_CACHE)
+        self.cache_bytes = cache_bytes or cache_limit(model.get_memory_footprint(), free_memory(), model.device.type)
         self._ends = end_tokens(model, tokenizer)
         self._path = path_of(model)
         self._window, self._first_window = context_window(model.config), first_window(model.config)

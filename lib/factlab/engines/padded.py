@@ -5,6 +5,11 @@ from typing import Any
 
 import torch
 
+from factlab.engines.architecture import keeps_keys, prompt_parts
+
+PADDED_TOKENS = 8192  # per forward pass, padding included
+_RESUMING = "qwen3_5_text", "granitemoehybrid"  # other recurrent models may drop their state in a pass of many tokens
+
 
 class PaddedBatch:
     """Works as `generate()` does, but reads a repeated prompt once and drops each row as it finishes."""
@@ -12,6 +17,7 @@ class PaddedBatch:
     def __init__(self, model: Any, cache_bytes: int) -> None:
         self.model, self.cache_bytes = model, cache_bytes
         self.is_recurrent = "cache_params" in signature(model.get_decoder().forward).parameters
+        self.reads_in_parts = all(keeps_keys(model.config)) or model.config.get_text_config().model_type in _RESUMING
         self.add([[0]], 1)
         layers = [vars(layer) for layer in self.cache.layers]
         self.token_bytes = _bytes([[layer.get("keys"), layer.get("values")] for layer in layers])
@@ -25,9 +31,13 @@ class PaddedBatch:
         rows = {prompt: row for row, prompt in enumerate(dict.fromkeys(map(tuple, prompts)))}
         widest = max(map(len, rows))
         ids = torch.tensor([(0,) * (widest - len(prompt)) + prompt for prompt in rows], device=self.model.device)
-        self.mask = ids.new_tensor([[0] * (widest - len(prompt)) + [1] * len(prompt) for prompt in rows])
+        mask = ids.new_tensor([[0] * (widest - len(prompt)) + [1] * len(prompt) for prompt in rows])
         self.cache: Any = None
-        logits, copies = self._forward(ids), [rows[tuple(prompt)] for prompt in prompts]
+        size = max(PADDED_TOKENS // len(rows), 1) if self.reads_in_parts else widest
+        for part in prompt_parts(self.model.config, 0, widest, size):
+            self.mask = mask[:, : part.stop]
+            logits = self._forward(ids[:, part])
+        copies = [rows[tuple(prompt)] for prompt in prompts]
         self.keep(copies)
         return logits[copies]
 

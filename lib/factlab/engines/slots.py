@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from factlab.engines.architecture import attention_windows, finished_logits
+from factlab.engines.architecture import attention_windows, finished_logits, head_shape, prompt_parts
 from factlab.engines.attention import SLOT_ATTENTION, Pass
 from factlab.engines.internals import attention_of
 
@@ -33,8 +33,7 @@ class SlotBatch:
         if not (windows := attention_windows(config)):
             raise NotImplementedError("some layers are not full or sliding attention")
         self.windows = windows
-        width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-        heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
+        heads, width = head_shape(config)
         self.cache = model.get_input_embeddings().weight.new_zeros((len(windows), 2, 1, heads, 1, width))
         self.token_budget = cache_bytes // self.cache.nbytes
         self.slots: list[int] = []  # of each row
@@ -135,11 +134,13 @@ class SlotBatch:
         for row, start in enumerate(starts):
             for at, key in zip(range(0, start, BLOCK), keys[row], strict=False):
                 cache[:, :, row, :, at : at + BLOCK] = self.blocks[key]
-        states = self._forward(tails, starts, cache)
+        for part in prompt_parts(self.config, starts[0], starts[0] + widest, PREFILL_TOKENS):  # a long one is alone
+            read = [tail[part] for tail in tails]
+            states = self._forward(read, [start + part.start for start in starts], cache)
         for row, prompt in enumerate(prompts):
             self.cache[:, :, slots[row], :, : len(prompt)] = cache[:, :, row, :, : len(prompt)]
             self._remember(keys[row], cache[:, :, row])
-        return states[range(len(tails)), [len(tail) - 1 for tail in tails]]
+        return states[range(len(tails)), [len(tail) - 1 for tail in read]]
 
     def _remember(self, keys: list[int], cache: torch.Tensor) -> None:
         for count, key in reversed(list(enumerate(keys))):  # so that the end of a prefix is forgotten first
