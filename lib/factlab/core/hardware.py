@@ -1,15 +1,20 @@
 """Where models run, in what precision, and how much memory they have there."""
 
+import gc
 import logging
 import os
 import shutil
 import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import psutil
 import torch
 
 DEVICE_VARIABLE = "FACTLAB_DEVICE"  # set to "cpu", it keeps every model off the GPUs
+_loading = threading.RLock()
 _log = logging.getLogger(__name__)
 
 
@@ -70,6 +75,22 @@ def free_memory() -> int:
         return torch.cuda.mem_get_info(device())[0] + reusable
     used = torch.mps.current_allocated_memory() if kind == "mps" else psutil.Process().memory_info().rss
     return max(min(total_memory() - used, psutil.virtual_memory().available), 0)
+
+
+def release_memory() -> None:
+    """Give a GPU back what models that are no longer used still hold. A trainer refers to itself, and so lingers."""
+    if (kind := device_kind()) != "cpu":
+        gc.collect()
+        torch.get_device_module(kind).empty_cache()
+
+
+@contextmanager
+def loading_real_weights() -> Iterator[None]:
+    """Load models whole meanwhile. Under an FSDP launch, transformers gives zeros to all but the first process."""
+    from accelerate.utils import patch_environment
+
+    with _loading, patch_environment(FSDP_CPU_RAM_EFFICIENT_LOADING="false"):
+        yield
 
 
 @cache

@@ -12,7 +12,7 @@ from factlab.engines.architecture import context_window
 from factlab.engines.base import encodable
 from factlab.engines.chat import encode_example
 from factlab.engines.models import Checkpoint
-from factlab.training.fit import arguments, fit, prepare, trainable
+from factlab.training.fit import LoadReferenceOnHost, configuration, fit, prepare, trainable
 from factlab.training.internals import PairTrainer
 from factlab.training.settings import DpoSettings
 
@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 def dpo_config(settings: DpoSettings, seed: int, folder: Path, parameters: int = 0) -> DPOConfig:
     losses = {"loss_type": ["sigmoid", "sft"], "loss_weights": [1, settings.nll_weight]}
-    return DPOConfig(**arguments(settings, seed, folder, parameters, beta=settings.beta, max_length=None, **losses))
+    return configuration(DPOConfig, settings, seed, folder, parameters, beta=settings.beta, max_length=None, **losses)
 
 
 def dpo_trainer(
@@ -40,7 +40,13 @@ def dpo_trainer(
     if len(kept) < len(rows):
         _log.warning("%d of %d pairs are over %d tokens, and are dropped.", len(rows) - len(kept), len(rows), window)
     config = dpo_config(settings, seed, folder, model.num_parameters())
-    trainer = PairTrainer(model, args=config, train_dataset=Dataset.from_list(kept), processing_class=tokenizer)
+    trainer = PairTrainer(
+        model,
+        args=config,
+        train_dataset=Dataset.from_list(kept),
+        processing_class=tokenizer,
+        callbacks=[LoadReferenceOnHost()],
+    )
     return prepare(trainer)
 
 

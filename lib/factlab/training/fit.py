@@ -5,30 +5,41 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import torch
 from accelerate.utils import broadcast_object_list
 from peft import LoraConfig, get_peft_model
 from torch.nn import Linear
-from transformers import PrinterCallback, TrainerCallback, set_seed
+from transformers import AutoConfig, PrinterCallback, TrainerCallback, set_seed
 from transformers.pytorch_utils import Conv1D
 
 from factlab.core.files import write_json
-from factlab.core.hardware import device, has_bf16
+from factlab.core.hardware import device_kind, has_bf16
 from factlab.core.progress import progress
 from factlab.engines.adapters import streamline
 from factlab.engines.models import Checkpoint
+from factlab.training import sharding
+from factlab.training.internals import keep_to_one_device, leave_weights_to_callbacks
 from factlab.training.passes import can_share_prefixes, take_over_scoring
-from factlab.training.settings import SftSettings, TrainSettings
+from factlab.training.settings import SftSettings, TrainSettings, recomputes_activations
 from factlab.training.snapshots import Snapshots
-
-CHECKPOINTING_FROM = 1e9  # parameters; a smaller model's activations fit in memory
 
 
 def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
-    """Load the model to train. Earlier adapters are merged in, so that the reference policy includes them."""
+    """Load the model to train. Earlier adapters are merged in, so that the reference policy includes them.
+
+    Weights that are trained are float32, and frozen ones keep the checkpoint's type. A model that is to be sharded
+    waits on the host, and is widened only afterwards.
+    """
     if start.adapters and not settings.lora_rank:
         raise ValueError("a model with adapters can be trained further only with LoRA; set lora_rank")
     set_seed(seed)
-    model = (start if settings.lora_rank else start.model_copy(update={"dtype": "float32"})).load(merge_last=True)
+    is_sharded = sharding.is_sharded()
+    if not settings.lora_rank:
+        stays_narrow = (
+            is_sharded and AutoConfig.from_pretrained(start.path, trust_remote_code=False).dtype == torch.bfloat16
+        )
+        start = start.model_copy(update={"dtype": "bfloat16" if stays_narrow else "float32"})
+    model = start.load(merge_last=True, onto="cpu" if is_sharded else None)
     if settings.lora_rank:
         return get_peft_model(model, _lora(model, settings.lora_rank))
     for module in _unused_by_text(model):
@@ -62,10 +73,11 @@ def _lora(model: Any, rank: int) -> LoraConfig:
     )
 
 
-def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int = 0, **own: Any) -> dict[str, Any]:
-    """Give the arguments of a trainer's configuration. A step has the same rows however many processes share it."""
+def configuration(kind: Any, settings: TrainSettings, seed: int, folder: Path, parameters: int = 0, **own: Any) -> Any:
+    """Build a trainer's configuration of this kind. A step has the same rows however many processes share it."""
     processes = int(os.environ.get("WORLD_SIZE", 1))
     in_order = isinstance(settings, SftSettings) and not settings.shuffle
+    on_cpu, is_sharded = device_kind() == "cpu", sharding.is_sharded()
     shared = {
         "output_dir": str(folder / "snapshots"),
         "seed": seed,
@@ -76,10 +88,12 @@ def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int 
         "learning_rate": settings.learning_rate,
         "lr_scheduler_type": "constant_with_warmup" if settings.schedule == "constant" else settings.schedule,
         "warmup_steps": round(settings.warmup * settings.steps),
-        "use_cpu": device() == "cpu",
+        "use_cpu": on_cpu,
         "bf16": has_bf16(),
-        "gradient_checkpointing": parameters >= CHECKPOINTING_FROM,
-        "ddp_backend": "gloo" if processes > 1 and device() == "cpu" else None,
+        "gradient_checkpointing": recomputes_activations(parameters, not on_cpu),
+        # Otherwise FSDP keeps the whole model's gradients on each device, from a step's first pass to its last.
+        "accelerator_config": {"gradient_accumulation_kwargs": {"sync_each_batch": is_sharded}},
+        "ddp_backend": "gloo" if processes > 1 and on_cpu else None,
         "ddp_find_unused_parameters": False,
         "dataloader_pin_memory": False,
         "save_strategy": "no",
@@ -87,23 +101,58 @@ def arguments(settings: TrainSettings, seed: int, folder: Path, parameters: int 
         "report_to": settings.report_to if isinstance(settings.report_to, str) else list(settings.report_to),
         "disable_tqdm": True,
     }
-    return shared | own | settings.trl
+    config = kind(**shared | own | settings.trl)
+    keep_to_one_device(config)
+    if is_sharded:
+        sharding.allow_on_cpu(config)
+    return config
+
+
+class LoadReferenceOnHost(TrainerCallback):
+    """Tells TRL how to load a reference model, which it would spread over every GPU.
+
+    These arguments come late, because TRL warns of any that it finds beside a loaded policy.
+    """
+
+    def on_init_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        is_narrow = sharding.is_sharded() and _can_be_narrow(args)
+        args.model_init_kwargs = {"device_map": None, "dtype": "bfloat16" if is_narrow else "float32"}
+        args.model_init_kwargs["use_safetensors"] = True
+
+
+def _can_be_narrow(args: Any) -> bool:
+    """Tell whether a reference model in bfloat16 gives the same results. One that follows the policy would not."""
+    return args.bf16 and not args.sync_ref_model
+
+
+def _narrow(reference: Any) -> None:
+    """Keep the linear layers' weights in bfloat16, to which autocast would round them in every pass."""
+    for module in reference.modules():
+        if type(module) is Linear and module is not reference.get_output_embeddings():
+            module.weight.data = module.weight.data.bfloat16()
 
 
 def prepare(trainer: Any) -> Any:
-    """Silence a trainer, and give its models the fast paths."""
+    """Silence a trainer, make its models as small on the device as they can be, and give them the fast paths."""
     trainer.remove_callback(PrinterCallback)
-    [shares] = broadcast_object_list([can_share_prefixes(trainer.model)])  # only the first process need have weights
-    for model in filter(None, [trainer.model, getattr(trainer, "ref_model", None)]):
+    reference = getattr(trainer, "ref_model", None)
+    if trainer.is_fsdp_enabled:
+        sharding.shard(trainer.model, trainer.accelerator)
+    else:
+        streamline(trainer.model)  # FSDP gathers weights only when their own module is called
+        if reference and _can_be_narrow(trainer.args):
+            _narrow(reference)
+    [shares] = broadcast_object_list([can_share_prefixes(trainer.model)])
+    sharding.reshard(trainer.model)
+    for model in filter(None, [trainer.model, reference]):
         take_over_scoring(model, shares)
-    if not trainer.is_fsdp_enabled:  # which gathers weights only when their own module is called
-        streamline(trainer.model)
     return trainer
 
 
 def fit(trainer: Any, label: str, settings: TrainSettings, folder: Path) -> None:
     """Train from the last snapshot, if any. Leaves the weights or the adapter in `folder`, with a log of each step."""
-    snapshots = Snapshots(folder / "snapshots", saving=not trainer.is_fsdp_enabled)
+    snapshots = Snapshots(folder / "snapshots", trainer.accelerator)
+    leave_weights_to_callbacks(trainer)
     trainer.add_callback(snapshots)
     trainer.add_callback(_Steps(trainer, label, settings.keep_every, folder))
     trainer.train(resume_from_checkpoint=snapshots.latest and str(snapshots.latest))
@@ -114,7 +163,7 @@ def fit(trainer: Any, label: str, settings: TrainSettings, folder: Path) -> None
 
 
 def _save(trainer: Any, folder: Path) -> None:
-    weights = trainer.accelerator.get_state_dict(trainer.model_wrapped)  # which every process helps to gather
+    weights = sharding.whole_weights(trainer.model) if trainer.is_fsdp_enabled else None
     if trainer.is_world_process_zero():
         trainer.accelerator.unwrap_model(trainer.model).save_pretrained(folder, state_dict=weights)
         trainer.processing_class.save_pretrained(folder)

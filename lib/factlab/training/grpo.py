@@ -11,11 +11,13 @@ from trl import GRPOConfig
 
 from factlab.engines.base import encodable
 from factlab.engines.models import Checkpoint
-from factlab.training.fit import arguments, fit, prepare, trainable
+from factlab.training.fit import LoadReferenceOnHost, configuration, fit, prepare, trainable
 from factlab.training.internals import Trainer
 from factlab.training.no_signal import all_tied, stop_if_no_signal
 from factlab.training.rollouts import one_turn
 from factlab.training.settings import GrpoSettings
+from factlab.training.serving import colocated_arguments, keep_in_step
+from factlab.training.sharding import Replica, is_sharded
 
 _log = logging.getLogger(__name__)
 # What each optimiser changes beside the reduction of the loss, as KnowRL's released configurations have it.
@@ -25,7 +27,7 @@ _OPTIMISERS: dict[str, dict[str, Any]] = {
 }
 
 
-def grpo_config(settings: GrpoSettings, seed: int, folder: Path, parameters: int = 0) -> GRPOConfig:
+def grpo_config(settings: GrpoSettings, seed: int, folder: Path, parameters: int = 0, **sizes: Any) -> GRPOConfig:
     own = {
         "num_generations": settings.rollouts,
         "max_completion_length": settings.max_tokens,
@@ -39,7 +41,8 @@ def grpo_config(settings: GrpoSettings, seed: int, folder: Path, parameters: int
         "use_bias_correction_kl": False,
         "disable_dropout": True,
     }
-    return GRPOConfig(**arguments(settings, seed, folder, parameters, **own, **_OPTIMISERS.get(settings.loss, {})))
+    own |= _OPTIMISERS.get(settings.loss, {})
+    return configuration(GRPOConfig, settings, seed, folder, parameters, **own, **sizes)
 
 
 def grpo_trainer(
@@ -53,15 +56,24 @@ def grpo_trainer(
     """Build the trainer. Each row has a `prompt` and the reward's columns. A reward may bring its own `rollouts`."""
     if len(rows) < settings.questions:
         raise ValueError(f"a step takes {settings.questions} questions, and there are only {len(rows)}")
+    rollouts = getattr(reward, "rollouts", None) or one_turn
+    turns = 1 if rollouts is one_turn else getattr(rollouts, "turns", None)
+    sizes = colocated_arguments(start, rows, turns, settings) if settings.vllm == "colocate" else {}
     model = trainable(start, settings, seed)
+    config = grpo_config(settings, seed, folder, model.num_parameters(), **sizes)
+    replica = Replica(model) if is_sharded() and not config.use_vllm else None
     trainer = Trainer(
         model,
         reward,
-        grpo_config(settings, seed, folder, model.num_parameters()),
+        config,
         train_dataset=Dataset.from_list(encodable(rows)),
         processing_class=start.tokenizer(),
-        rollout_func=getattr(reward, "rollouts", None) or one_turn,
+        callbacks=[LoadReferenceOnHost()],
+        rollout_func=rollouts,
     )
+    trainer.replica = replica
+    if config.use_vllm:
+        keep_in_step(trainer, start)
     return prepare(trainer)
 
 

@@ -19,6 +19,16 @@ def attention_name(config: Any) -> str:
     return config._attn_implementation
 
 
+def keep_to_one_device(config: Any) -> None:
+    """Train on one GPU however many this process sees. The Trainer would choose DataParallel, which TRL refuses."""
+    config._n_gpu = min(config.n_gpu, 1)
+
+
+def leave_weights_to_callbacks(trainer: Any) -> None:
+    """Have a resuming trainer read only its count of steps and its log. It would look for pickles under FSDP."""
+    trainer._load_from_checkpoint = lambda *_: None
+
+
 @dataclass(frozen=True)
 class HeadCall:
     """The arguments with which TRL's fused head calls its kernel, in their order."""
@@ -83,6 +93,7 @@ class Trainer(GRPOTrainer):
 
     beta: float
     latest: Scored
+    replica: Any = None  # of a sharded policy, to sample from without vLLM
     _rollout_scale = 1.0  # all rollouts, over those that are trained on
     _pass_scale = 1.0  # all backward passes, over those with a rollout that is trained on
 

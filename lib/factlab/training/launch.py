@@ -1,9 +1,11 @@
 """Running one training, in this process or in several others."""
 
+import logging
 import os
 import pkgutil
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -14,16 +16,19 @@ from typing import Any
 
 from filelock import FileLock
 
-from factlab.core.files import write_json
+from factlab.core.files import read_json, write_json
 from factlab.core.settings import Settings
 from factlab.engines.base import encodable
 from factlab.engines.models import Checkpoint
+from factlab.training.checks import check_launch
 from factlab.training.no_signal import NoSignal
+from factlab.training.out_of_memory import DoesNotFit, in_smaller_passes, naming_lack_of_memory
 from factlab.training.relay import serve_reward
-from factlab.training.settings import DpoSettings, GrpoSettings, Launch, SftSettings
+from factlab.training.settings import PREFIX_VARIABLE, SHIPPED, DpoSettings, GrpoSettings, Launch, SftSettings
 
-PREFIX_VARIABLE = "FACTLAB_LAUNCH_PREFIX"  # such as "srun", to start the launcher once on each machine
-JOB, LOCK, NO_SIGNAL = "job.json", "launcher.lock", "no-signal.txt"  # in the folder that the workers share
+JOB, LOCK, WARNINGS = "job.json", "launcher.lock", "warnings.json"  # in the folder that the workers share
+RELAYED_ERRORS = NoSignal, DoesNotFit  # a worker leaves the message in a file of that name, and the launcher raises it
+_log = logging.getLogger(__name__)
 
 
 def train(
@@ -38,16 +43,41 @@ def train(
     """Train `start` on examples, pairs or prompts, and leave the weights or the adapter in `folder`.
 
     GRPO takes a `reward` in TRL's convention. It is always called in this process, on all the rollouts of a step.
+    If a device runs out of memory, training goes on from its last snapshot in smaller passes.
     """
+    from factlab.core.hardware import release_memory
+
     if isinstance(settings, GrpoSettings) and not callable(reward):
         raise ValueError("GRPO needs a reward: a function that takes `completions` and returns a number for each")
-    if launch.processes > 1 or launch.accelerate:
-        job = {"start": start, "rows": rows, "kind": _import_path(type(settings)), "settings": settings, "seed": seed}
-        _train_in_workers(job | {"reward": _describe(reward), "sys_path": sys.path}, folder, launch, reward)
-    elif isinstance(settings, GrpoSettings):
+    processes = check_launch(launch)
+    settings.passes(processes)  # which refuses a step that they cannot share
+    while True:
+        try:
+            if uses_workers(settings, launch):
+                job = {"start": start, "rows": rows, "kind": _import_path(type(settings)), "settings": settings}
+                job |= {"seed": seed, "reward": _describe(reward), "sys_path": sys.path}
+                _train_in_workers(job, folder, _command(launch, processes), reward)
+            else:
+                train_here(start, rows, settings, seed, folder, reward)
+            return
+        except DoesNotFit as error:
+            settings = in_smaller_passes(settings, processes, str(error))
+            _log.warning("Training ran out of memory, and goes on with micro_batches: %d.", settings.micro_batches)
+        finally:
+            release_memory()
+
+
+def uses_workers(settings: Any, launch: Launch) -> bool:
+    """Tell whether a training runs in other processes. A colocated vLLM gives its memory back only when its own ends."""
+    return launch.in_workers or (isinstance(settings, GrpoSettings) and settings.vllm == "colocate")
+
+
+@naming_lack_of_memory()
+def train_here(start: Checkpoint, rows: list[Any], settings: Any, seed: int, folder: Path, reward: Any) -> None:
+    """Train in this process, which may be one of several."""
+    if isinstance(settings, GrpoSettings):
         from factlab.training.grpo import train_grpo
 
-        assert reward is not None
         train_grpo(start, rows, reward, settings, seed, folder)
     elif isinstance(settings, DpoSettings):
         from factlab.training.dpo import train_dpo
@@ -77,11 +107,11 @@ def _import_path(code: Any) -> str:
     raise ValueError(
         f"the training processes cannot import {path}. Their settings and a reward's `rollouts` must come from a "
         "module, not from a notebook's cell, and `rollouts` must be a function or a callable Settings object. "
-        "Move it to a module, or train in one process"
+        "Move it to a module, or train in one process, without a colocated vLLM"
     )
 
 
-def _train_in_workers(job: dict[str, Any], folder: Path, launch: Launch, reward: Any) -> None:
+def _train_in_workers(job: dict[str, Any], folder: Path, command: list[str], reward: Any) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for left_over in folder.glob(".workers-*"):
         shutil.rmtree(left_over, ignore_errors=True)
@@ -90,24 +120,34 @@ def _train_in_workers(job: dict[str, Any], folder: Path, launch: Launch, reward:
         shared = Path(name)
         write_json(shared / JOB, encodable(job))
         with FileLock(shared / LOCK):  # the workers end when it is released, which even SIGKILL does
-            process = subprocess.Popen([*_command(launch), name], stdout=output, stderr=subprocess.STDOUT)
+            process = subprocess.Popen([*command, name], stdout=output, stderr=subprocess.STDOUT)
             try:
                 serve_reward(reward, shared, running=lambda: process.poll() is None)
             finally:
                 process.terminate()
                 process.wait()
-        if (shared / NO_SIGNAL).exists():
-            raise NoSignal((shared / NO_SIGNAL).read_text(encoding="utf-8"))
+        for warning in read_json(shared / WARNINGS) if (shared / WARNINGS).exists() else ():
+            _log.warning("%s", warning)
+        for kind in RELAYED_ERRORS:
+            if (shared / kind.__name__).exists():
+                raise kind((shared / kind.__name__).read_text(encoding="utf-8"))
     if process.returncode or not (folder / "log.json").exists():
         lines = log.read_text(errors="replace").splitlines()
         cause = next((line.partition("]: ")[2] or line for line in lines if "Error: " in line), "")
         raise ChildProcessError(f"training failed in another process. {cause}\nIts output is in {log}")
 
 
-def _command(launch: Launch) -> list[str]:
-    if launch.accelerate:
-        launcher = ["accelerate.commands.launch", "--config_file", launch.accelerate]
-    else:
-        launcher = ["torch.distributed.run", "--standalone", f"--nproc-per-node={launch.processes}"]
+def _command(launch: Launch, processes: int) -> list[str]:
+    worker = ["-m", "factlab.training.worker"]
+    if not launch.in_workers:
+        return [sys.executable, *worker]
+    options = {"config_file": launch.accelerate_file() or SHIPPED / "ddp.yaml", "num_processes": processes}
+    if launch.machines > 1:  # they meet at this machine, and need no numbers
+        host, port = os.environ.get("MASTER_ADDR", socket.gethostname()), os.environ.get("MASTER_PORT", 29500)
+        options |= {"num_machines": launch.machines, "rdzv_backend": "c10d"}
+        options |= {"main_process_ip": host, "main_process_port": port}
+    elif launch.machine_count() == 1 and not launch.configuration().get("main_process_port"):
+        options["main_process_port"] = 0  # any free one
+    arguments = [part for name, value in options.items() for part in (f"--{name}", str(value))]
     prefix = shlex.split(os.environ.get(PREFIX_VARIABLE, ""))
-    return [*prefix, sys.executable, "-m", *launcher, "-m", "factlab.training.worker"]
+    return [*prefix, sys.executable, "-m", "accelerate.commands.launch", *arguments, *worker]

@@ -20,34 +20,43 @@ _log = logging.getLogger(__name__)
 
 def can_share_prefixes(model: Any) -> bool:
     """Tell whether a tree gives this model's plain results. It does if tokens meet only in attention."""
-    model, was_training = _bare(model), model.training
-    usual = attention_name(model.config.get_text_config())
-    if usual not in ("sdpa", ATTENTION) or not attention_windows(model.config):
+    bare, was_training = _bare(model), model.training
+    usual = attention_name(bare.config.get_text_config())
+    if usual not in ("sdpa", ATTENTION) or not attention_windows(bare.config):
         return False
-    ids = torch.arange(3 * 24, device=model.device).view(3, 24) * 7 % len(model.get_input_embeddings().weight)
+    ids = torch.arange(3 * 24, device=bare.device).view(3, 24) * 7 % len(bare.get_input_embeddings().weight)
     ids[:, :10] = ids[0, :10]
     tree = Tree.of(ids.tolist(), [False] * len(ids), ids.device)
     model.eval()
     try:
-        with torch.no_grad():
-            plain = model.base_model(input_ids=ids, use_cache=False).last_hidden_state.float()
-            model.set_attn_implementation(ATTENTION)
-            with tree.in_use():
-                nodes = model.base_model(**_inputs(tree), use_cache=False).last_hidden_state
+        plain = _last_states(model, {"input_ids": ids}).float()
+        bare.set_attn_implementation(ATTENTION)
+        with tree.in_use():
+            nodes = _last_states(model, _inputs(tree))
         error = (nodes.flatten(0, 1)[tree.paths] - plain).norm(dim=-1) / plain.norm(dim=-1)
         return bool(error.mean() < (1e-3 if nodes.dtype == torch.float32 else 0.1))
     except Exception as error:  # a model may do anything with what it takes for a mask
         _log.debug("%s cannot read a tree of prefixes: %r", type(model).__name__, error)
         return False
     finally:
-        model.set_attn_implementation(usual)
+        bare.set_attn_implementation(usual)
         model.train(was_training)
+
+
+@torch.no_grad()
+def _last_states(model: Any, inputs: dict[str, Tensor]) -> Tensor:
+    """Return the backbone's output. The call goes through the whole model, as FSDP requires."""
+    outputs = []
+    with _bare(model).base_model.register_forward_hook(lambda module, arguments, output: outputs.append(output)):
+        model(**inputs, use_cache=False)
+    return outputs[0].last_hidden_state
 
 
 def take_over_scoring(model: Any, share_prefixes: bool) -> None:
     """Serve the calls by which TRL's trainers score tokens (`fused_lm_head=True`), and no others.
 
     With `share_prefixes` the model reads a tree. Otherwise it reads the rows, with all padding moved to their ends.
+    No token sees it there, so attention needs no mask, whose size would be quadratic.
     """
     model = _bare(model)
     plain = model.forward
@@ -86,7 +95,7 @@ def _score(
             stack.enter_context(tree.in_use())
         else:
             tokens = ids.new_zeros(filled.shape).masked_scatter(filled, ids[present])
-            inputs = {"input_ids": tokens, "attention_mask": filled.long()}
+            inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
             paths, is_long = torch.arange(tokens.numel(), device=ids.device).view_as(tokens), is_long[:, None]
         nodes = torch.zeros_like(ids).masked_scatter(present, paths[filled])
         scored, span = labels != IGNORED, int(labels.max()) + 1

@@ -9,8 +9,14 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from factlab.core.settings import Settings
 from factlab.engines.base import Sampling
 
+PREFIX_VARIABLE = "FACTLAB_LAUNCH_PREFIX"  # such as "srun", to start the launcher once on each machine
 IGNORED = -100  # the label of a token that is not trained on
 SHIPPED = Path(__file__).parent / "accelerate"  # the Accelerate files that `launch.accelerate` finds by name
+
+
+def recomputes_activations(parameters: int, on_gpu: bool) -> bool:
+    """Tell whether a model trains with gradient checkpointing by default. A smaller one's activations fit in memory."""
+    return parameters >= (1e8 if on_gpu else 1e9)
 
 
 class PretrainSettings(Settings):
@@ -133,10 +139,11 @@ class Launch(Settings):
             raise ValueError(f"launch.accelerate: {file} is not an Accelerate configuration")
         return content
 
+    def machine_count(self) -> int:
+        return self.machines if self.machines > 1 else self.configuration().get("num_machines", 1)
+
     def world_size(self, gpus: int) -> int:
         """Count the processes on all machines, of which each has `gpus`. A file that gives no number uses them all."""
         file = self.configuration()
-        machines_in_file = file.get("num_machines", 1)
-        in_file = file["num_processes"] // machines_in_file if "num_processes" in file else max(gpus, 1)
-        each = in_file if file and self.processes == 1 else self.processes
-        return each * (self.machines if self.machines > 1 else machines_in_file)
+        in_file = file["num_processes"] // file.get("num_machines", 1) if "num_processes" in file else max(gpus, 1)
+        return self.machine_count() * (in_file if file and self.processes == 1 else self.processes)

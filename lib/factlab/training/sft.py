@@ -9,12 +9,12 @@ from trl import SFTConfig, SFTTrainer
 from factlab.core.prompts import Messages
 from factlab.engines.chat import encode_example
 from factlab.engines.models import Checkpoint
-from factlab.training.fit import arguments, fit, prepare, trainable
+from factlab.training.fit import configuration, fit, prepare, trainable
 from factlab.training.settings import IGNORED, SftSettings
 
 
 def sft_config(settings: SftSettings, seed: int, folder: Path, parameters: int = 0) -> SFTConfig:
-    return SFTConfig(**arguments(settings, seed, folder, parameters, max_length=None))
+    return configuration(SFTConfig, settings, seed, folder, parameters, max_length=None)
 
 
 def sft_trainer(

@@ -9,28 +9,38 @@ from typing import Any
 
 from filelock import FileLock
 
-from factlab.core.files import read_json, replacing
+from factlab.core import notices
+from factlab.core.files import read_json, replacing, write_json
 from factlab.engines.models import Checkpoint
-from factlab.training.launch import JOB, LOCK, NO_SIGNAL, train
-from factlab.training.no_signal import NoSignal
+from factlab.training.launch import JOB, LOCK, RELAYED_ERRORS, WARNINGS, train_here
 from factlab.training.relay import RelayedReward
-from factlab.training.settings import Launch
+
+# Whatever an Accelerate file says, each process loads real weights, and the trainer does the checkpointing.
+_OWN_CHOICES = {"FSDP_CPU_RAM_EFFICIENT_LOADING": "false", "FSDP_ACTIVATION_CHECKPOINTING": "false"}
 
 
 def work(shared: Path) -> None:
     threading.Thread(target=_end_with_launcher, args=(shared,), daemon=True).start()
+    import torch
     from torch import distributed
 
+    from factlab.core.hardware import device, device_kind
+
+    os.environ.update(_OWN_CHOICES)
+    if device_kind() == "cuda" and "LOCAL_RANK" in os.environ:
+        torch.cuda.set_device(device())
     job = read_json(shared / JOB)
     sys.path += [entry for entry in job["sys_path"] if entry not in sys.path]
     start, settings = Checkpoint(**job["start"]), pkgutil.resolve_name(job["kind"])(**job["settings"])
     reward = RelayedReward(shared, job["reward"]["name"], _rollouts(job["reward"]))
     try:
-        train(start, job["rows"], settings, job["seed"], shared.parent, Launch(), reward)
-    except NoSignal as error:
-        with replacing(shared / NO_SIGNAL) as draft:
+        train_here(start, job["rows"], settings, job["seed"], shared.parent, reward)
+    except RELAYED_ERRORS as error:
+        with replacing(shared / type(error).__name__) as draft:
             draft.write_text(str(error), encoding="utf-8")
         raise
+    if os.environ.get("RANK", "0") == "0":
+        write_json(shared / WARNINGS, notices.since(0))
     if distributed.is_initialized():
         distributed.barrier()
         distributed.destroy_process_group()
