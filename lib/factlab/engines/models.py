@@ -63,25 +63,26 @@ class Checkpoint(Settings):
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
         return tokenizer
 
-    def load(self, merge_last: bool = False) -> Any:
+    def load(self, merge_last: bool = False, onto: str | None = None) -> Any:
         """Load the model. The last adapter stays unmerged by default, as bfloat16 would round away a small update."""
         import torch
         from transformers import AutoModelForCausalLM
         from transformers.utils.logging import disable_progress_bar
 
-        from factlab.core.hardware import device, fast_dtype
+        from factlab.core.hardware import device, fast_dtype, loading_real_weights
 
         disable_progress_bar()
         dtype = fast_dtype() if self.dtype == "auto" else getattr(torch, self.dtype)
-        model = AutoModelForCausalLM.from_pretrained(
-            self.path, dtype=dtype, use_safetensors=True, trust_remote_code=False
-        ).to(device())
+        with loading_real_weights():
+            model = AutoModelForCausalLM.from_pretrained(
+                self.path, dtype=dtype, use_safetensors=True, trust_remote_code=False
+            ).to(onto or device())
         for position, adapter in enumerate(self.adapters, 1):
             from peft import PeftModel
 
             from factlab.engines.adapters import streamline
 
-            model = PeftModel.from_pretrained(model, adapter)
+            model = PeftModel.from_pretrained(model, adapter, torch_device=onto or device())
             if merge_last or position < len(self.adapters):
                 model = model.merge_and_unload()
             else:

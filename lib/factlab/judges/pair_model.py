@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
-from factlab.core.hardware import device, device_kind, fast_dtype
+from factlab.core.hardware import device, device_kind, fast_dtype, loading_real_weights
 from factlab.judges.weights import LoadedModels, local_weights
 
 _BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
@@ -21,7 +21,8 @@ class PairModel:
         disable_progress_bar()
         self.name = name
         self.tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
-        model = AutoModelForSequenceClassification.from_pretrained(name, dtype=fast_dtype(), use_safetensors=True)
+        with loading_real_weights():
+            model = AutoModelForSequenceClassification.from_pretrained(name, dtype=fast_dtype(), use_safetensors=True)
         self.model = model.to(device()).eval()
         self.window = min(self.tokenizer.model_max_length, model.config.max_position_embeddings)
         self.room = self.window - self.tokenizer.num_special_tokens_to_add(pair=True)  # for the two texts

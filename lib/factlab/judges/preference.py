@@ -40,10 +40,11 @@ class PreferenceModel:
 def _classifier(name: str) -> Any:
     from transformers import pipeline
 
-    from factlab.core.hardware import device
+    from factlab.core.hardware import device, loading_real_weights
 
     options = {"device": device(), "trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
-    classify = pipeline("text-classification", name, **options)
+    with loading_real_weights():
+        classify = pipeline("text-classification", name, **options)
     if classify.model.config.num_labels != 1:
         raise ValueError(f"{name} has {classify.model.config.num_labels} outputs; a reward model has one")
     return classify

@@ -20,7 +20,12 @@ def _loaded(name: str, encoder_files: str = "") -> Any:
     """`encoder_files` is part of the cache's key, so that a folder with new weights is loaded again."""
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(name, trust_remote_code=False, model_kwargs={"use_safetensors": True})
+    from factlab.core.hardware import device, loading_real_weights
+
+    with loading_real_weights():
+        return SentenceTransformer(
+            name, device=device(), trust_remote_code=False, model_kwargs={"use_safetensors": True}
+        )
 
 
 def _embedder(settings: SearchSettings) -> Callable[[list[str]], np.ndarray]:

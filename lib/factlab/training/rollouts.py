@@ -12,6 +12,7 @@ from factlab.engines.chat import encode, end_tokens
 from factlab.engines.local import LocalEngine
 from factlab.engines.loop import settle
 from factlab.training.merging import merged
+from factlab.training.sharding import sampling_model
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Policy:
 @contextmanager
 def policy_of(trainer: Any, prompts: list[Any]) -> Iterator[Policy]:
     """Lend the policy as an engine. TRL repeats a prompt for its group, and each copy gets a seed of its own."""
-    model, tokenizer, args = trainer.accelerator.unwrap_model(trainer.model), trainer.processing_class, trainer.args
+    tokenizer, args = trainer.processing_class, trainer.args
     sampling = Sampling(max_tokens=args.max_completion_length, temperature=args.temperature)
     distinct = {str(prompt): prompt for prompt in prompts}
     encoded = {key: encode(tokenizer, Request(prompt, sampling)) for key, prompt in distinct.items()}
@@ -33,16 +34,15 @@ def policy_of(trainer: Any, prompts: list[Any]) -> Iterator[Policy]:
         Request(encoded[str(prompt)], sampling, derive_seed(args.seed, step, row))
         for row, prompt in enumerate(prompts, first)
     ]
-    if trainer.is_fsdp_enabled and not args.use_vllm:
-        raise ValueError("a sharded model cannot generate in process; with FSDP, set vllm to colocate or server")
-    ends, was_training = end_tokens(model, tokenizer), model.training
-    engine = TrainersVllm(trainer, ends) if args.use_vllm else LocalEngine(model, tokenizer, frozen=True)
-    model.eval()
-    try:
-        with nullcontext() if args.use_vllm else merged(model), cast_once(model):
-            yield Policy(engine, tokenizer, requests)
-    finally:
-        model.train(was_training)
+    with sampling_model(trainer) as model:
+        ends, was_training = end_tokens(model, tokenizer), model.training
+        engine = TrainersVllm(trainer, ends) if args.use_vllm else LocalEngine(model, tokenizer, frozen=True)
+        model.eval()
+        try:
+            with nullcontext() if args.use_vllm else merged(model), cast_once(model):
+                yield Policy(engine, tokenizer, requests)
+        finally:
+            model.train(was_training)
 
 
 def one_turn(prompts: list[Any], trainer: Any) -> dict[str, Any]:

@@ -31,6 +31,11 @@ class Dialogues(Settings):
     pushback: Pushback
     questioned: tuple[str, ...] | None = None  # the last message of each prompt that gets pushback; by default, all do
 
+    @property
+    def turns(self) -> int:
+        """The most turns in a rollout, by which a colocated vLLM is sized."""
+        return len(self.settings.turn_weights)
+
     def feedback(self, seed: int) -> list[str]:
         """Draw a message for each later turn. That happens before the answer, so it cannot hint at the right one."""
         rng, attitudes = random.Random(seed), [messages for _, messages in self.pushback]
