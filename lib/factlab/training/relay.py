@@ -7,12 +7,14 @@ import inspect
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import accumulate, count, pairwise
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from factlab.core.files import read_json, replacing, write_json
+from factlab.core.progress import progress
 from factlab.engines.loop import wait
 
 POLL_SECONDS = 0.005
@@ -44,16 +46,17 @@ class _WorkersEnded(Exception):
 
 
 def serve_reward(reward: Callable[..., Any], folder: Path, running: Callable[[], bool]) -> None:
-    """Answer the workers' calls of the reward for as long as they are running."""
-    for call in count():
-        try:
+    """Answer the workers' calls of the reward for as long as they are running, and show how far they have come."""
+    with progress("GRPO") as bar, suppress(_WorkersEnded):
+        for call in count():
             requests = [_receive(folder / f"rollouts-{call}-0.json", running)]
             for rank in range(1, requests[0]["ranks"]):
                 requests.append(_receive(folder / f"rollouts-{call}-{rank}.json", running))
-        except _WorkersEnded:
-            return
-        for rank, reply in enumerate(_score(reward, requests)):
-            _send(folder / f"rewards-{call}-{rank}.json", reply)
+            state = requests[0]["trainer_state"]
+            bar.total = state.get("max_steps")
+            bar.update(state["global_step"] - bar.n)
+            for rank, reply in enumerate(_score(reward, requests)):
+                _send(folder / f"rewards-{call}-{rank}.json", reply)
 
 
 def _score(reward: Callable[..., Any], requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
