@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # or TRL's trainers send a usage ping
+os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")  # and so does vLLM
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for large tensors, which then cost fewer page faults
 os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
 warnings.filterwarnings("ignore", "IProgress not found")  # text bars serve as well as widgets

@@ -238,10 +238,13 @@ class Run:
         seed, launch = self.profile.seed, self.profile.launch
 
         def build(folder: Path) -> None:
+            from factlab.engines.pool import room_for_training
+
             if launch.processes > 1 or launch.accelerate:
-                _engine.cache_clear()  # the other processes need the memory
+                _engine.cache_clear()  # the other processes need even a small model's memory
                 gc.collect()
-            train(start, rows, settings, seed, folder, launch, reward)
+            with room_for_training():
+                train(start, rows, settings, seed, folder, launch, reward)
 
         inputs = [start, settings, rows, code_digest(reward), seed]
         return start.after(self.store.stage(name, TRAINING_REVISION, inputs, build))

@@ -79,6 +79,9 @@ class Engine(ABC):
     @abstractmethod
     async def generate(self, request: Request) -> Completion: ...
 
+    def forget(self) -> None:  # noqa: B027
+        """Drop the prefixes that are remembered from earlier requests, as a fair timing needs."""
+
     def decode(self, tokens: list[int]) -> str:
         return self.tokenizer.decode(tokens, skip_special_tokens=True)
 

@@ -98,7 +98,11 @@ def turn_end(tokenizer: Any) -> int:
 
 def end_tokens(model: Any, tokenizer: Any) -> set[int]:
     """Return every token that ends a reply: the template's, the tokenizer's and the model's."""
-    declared = model.generation_config.eos_token_id
+    return end_tokens_among(model.generation_config.eos_token_id, tokenizer)
+
+
+def end_tokens_among(declared: int | list[int] | None, tokenizer: Any) -> set[int]:
+    """Return every token that ends a reply, given those that a model declares."""
     ends = {turn_end(tokenizer), tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])}
     return {token for token in ends if token is not None}
 

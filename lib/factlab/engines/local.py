@@ -7,20 +7,21 @@ import hashlib
 import random
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import torch
 
 from factlab.core.hardware import free_memory
 from factlab.core.identity import digest
 from factlab.engines.architecture import context_window, first_window
-from factlab.engines.base import Completion, Engine, EngineError, Request, choice_odds, closed_json
+from factlab.engines.base import Completion, Engine, EngineError, Request
 from factlab.engines.batch import Batch, path_of
-from factlab.engines.chat import THINK, encode, end_tokens, opens_thinking
+from factlab.engines.chat import end_tokens
 from factlab.engines.constraints import Constraint, constraint_of
 from factlab.engines.loop import settle
 from factlab.engines.models import Checkpoint
 from factlab.engines.packing import PackedLayers
+from factlab.engines.replies import Reply
 from factlab.engines.sampling import sample
 from factlab.engines.sizing import cache_limit
 from factlab.engines.slots import fill_gaps
@@ -28,15 +29,10 @@ from factlab.engines.slots import fill_gaps
 
 @dataclass
 class _Row:
-    request: Request
-    prompt: list[int]
-    length: int  # the most tokens that it may reach, prompt included
+    reply: Reply
     constraint: Constraint | None
     random: random.Random
     result: asyncio.Future[Completion]
-    tokens: list[int] = field(default_factory=list)
-    logprobs: list[float] = field(default_factory=list)
-    odds: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -85,13 +81,8 @@ class LocalEngine(Engine):
         return self._source or [_hash_of_weights(self._model), digest(self.tokenizer.chat_template)]
 
     async def generate(self, request: Request) -> Completion:
-        prompt = encode(self.tokenizer, request)
-        if len(prompt) >= self._window:
-            raise EngineError(f"the prompt has {len(prompt)} tokens, and the model's window is {self._window}")
         row = _Row(
-            request,
-            prompt,
-            min(len(prompt) + request.sampling.max_tokens, self._window),
+            Reply.to(request, self.tokenizer, self._ends, self._window),
             constraint_of(request, self.tokenizer),
             random.Random(request.seed),
             asyncio.get_running_loop().create_future(),
@@ -100,6 +91,9 @@ class LocalEngine(Engine):
         if self._server is None or self._server.done():
             self._server = asyncio.create_task(self._serve())
         return await row.result
+
+    def forget(self) -> None:
+        self._lanes = {key: lane for key, lane in self._lanes.items() if lane.rows or lane.waiting}
 
     async def _serve(self) -> None:
         try:
@@ -130,7 +124,7 @@ class LocalEngine(Engine):
 
     def _sort_arrivals(self) -> None:
         for row in self._arrived:
-            is_long = len(row.prompt) + len(row.tokens) > self._first_window
+            is_long = len(row.reply.prompt) + len(row.reply.tokens) > self._first_window
             if is_long not in self._lanes:
                 self._lanes[is_long] = _Lane(self._path(self._model, self.cache_bytes))
             self._lanes[is_long].waiting.append(row)
@@ -139,27 +133,28 @@ class LocalEngine(Engine):
     def _advance(self, lane: _Lane) -> None:
         """Give every row its next token, and drop those that finish."""
         rows, batch = lane.rows, lane.batch
-        logits = [batch.step([row.tokens[-1] for row in rows])] if rows else []
+        logits = [batch.step([row.reply.tokens[-1] for row in rows])] if rows else []
         running = len(rows)
         length = self._admit(lane)
         if len(rows) > running:
-            logits.append(batch.add([row.prompt + row.tokens for row in rows[running:]], length))
+            logits.append(batch.add([row.reply.prompt + row.reply.tokens for row in rows[running:]], length))
         if not rows:
             return
         scores = torch.cat(logits) if len(logits) > 1 else logits[0]
         for index, row in enumerate(rows):
             if row.constraint and not row.result.done():
                 self._constrain(scores[index], row, row.constraint)
-        drawn = sample(scores, [row.request.sampling for row in rows], [row.random.random() for row in rows])
+        drawn = sample(scores, [row.reply.request.sampling for row in rows], [row.random.random() for row in rows])
         staying = []
         for index, (row, token, logprob) in enumerate(zip(rows, *drawn, strict=True)):
-            row.tokens.append(token)
-            row.logprobs.append(logprob)
-            if not row.result.done() and (finish := self._finish(row)):
-                row.result.set_result(self._completion(row, finish))
-                if row.request.continued:
-                    batch.remember(index, row.prompt + row.tokens)
-            outgrown = len(row.prompt) + len(row.tokens) == self._first_window + 1
+            reply = row.reply
+            reply.tokens.append(token)
+            reply.logprobs.append(logprob)
+            if not row.result.done() and reply.finish():
+                row.result.set_result(reply.completion())
+                if reply.request.continued:
+                    batch.remember(index, reply.prompt + reply.tokens)
+            outgrown = len(reply.prompt) + len(reply.tokens) == self._first_window + 1
             if outgrown:  # its keys are of no more use, so it starts again in the other lane
                 self._arrived.append(row)
             staying.append(not row.result.done() and not outgrown)
@@ -169,9 +164,9 @@ class LocalEngine(Engine):
 
     def _admit(self, lane: _Lane) -> int:
         """Move waiting requests into the lane's rows while they fit. Returns the room that the longest row needs."""
-        length = max((row.length for row in lane.rows), default=0)
+        length = max((row.reply.length for row in lane.rows), default=0)
         while lane.waiting and len(lane.rows) < self.max_rows:
-            longest = max(length, lane.waiting[0].length)
+            longest = max(length, lane.waiting[0].reply.length)
             if lane.rows and not lane.batch.fits(len(lane.rows) + 1, longest):
                 break
             if not (row := lane.waiting.popleft()).result.done():
@@ -179,44 +174,17 @@ class LocalEngine(Engine):
                 length = longest
         return length
 
-    def _finish(self, row: _Row) -> Literal["end", "stop", "length"] | None:
-        if stops := row.request.stop:
-            tail = self._decode(row, max(len(stop.encode()) for stop in stops))
-            if any(stop in tail for stop in stops):
-                return "stop"
-        if row.tokens[-1] in self._ends:
-            return "end"
-        return "length" if len(row.prompt) + len(row.tokens) >= row.length else None
-
-    def _decode(self, row: _Row, count: int) -> str:
-        """Decode the last `count` new tokens after the one before, since some tokenizers drop a leading space."""
-        anchor, *tokens = [row.prompt[-1], *row.tokens[-count - 1 :]][-count - 1 :]
-        tokens = [token for token in tokens if token not in self._ends]
-        before, text = self.tokenizer.decode([[anchor], [anchor, *tokens]], clean_up_tokenization_spaces=False)
-        return text.removeprefix(before)
-
-    def _completion(self, row: _Row, finish: Literal["end", "stop", "length"]) -> Completion:
-        text = self._decode(row, len(row.tokens))
-        cut = min((text.index(stop) for stop in row.request.stop if stop in text), default=None)
-        text = text[:cut]
-        if row.request.schema is not None and finish == "length":
-            text = closed_json(text, row.request.schema)
-        if not row.request.prefill and opens_thinking(self.tokenizer, row.prompt):
-            text = THINK + text
-        return Completion(text, row.tokens, row.logprobs, finish, len(row.prompt), len(row.tokens), row.odds)
-
     def _constrain(self, logits: torch.Tensor, row: _Row, constraint: Constraint) -> None:
         try:
-            allowed = constraint.allowed(row.tokens)
+            allowed = constraint.allowed(row.reply.tokens)
         except EngineError as error:
             row.result.set_exception(error)
             return
         kept = logits[allowed]
         logits.fill_(-torch.inf)
         logits[allowed] = kept
-        if row.request.choices and not row.tokens:
-            texts = self.tokenizer.decode(allowed[:, None].tolist())
-            row.odds = choice_odds(zip(texts, kept.float().log_softmax(0).tolist(), strict=True), row.request.choices)
+        if row.reply.request.choices and not row.reply.tokens:
+            row.reply.weigh_choices(allowed.tolist(), kept.float().log_softmax(0).tolist())
 
 
 def _hash_of_weights(model: Any) -> str:

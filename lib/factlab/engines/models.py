@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from factlab.core.identity import fingerprint
 from factlab.core.settings import Settings
@@ -24,12 +24,26 @@ def expand_home(name: str) -> str:
 ModelName = Annotated[str, AfterValidator(expand_home)]  # a Hub id or a folder
 
 
+class Serving(Settings):
+    """How a checkpoint generates in this process. It changes no stage's key."""
+
+    engine: Literal["auto", "local", "vllm"] = "auto"  # auto is vLLM where it is installed and there is a GPU
+    gpus: PositiveInt | None = None  # that vLLM splits the model over; by default, the fewest that hold it
+    cache_gb: PositiveFloat | None = None  # of keys and values on each device; by default, from the free memory
+    eager: bool = False  # vLLM then compiles nothing, so it starts sooner and runs slower
+
+    @property
+    def cache_bytes(self) -> int | None:
+        return None if self.cache_gb is None else int(self.cache_gb * 2**30)
+
+
 class Checkpoint(Settings):
     """A Hub id or a folder, and the LoRA adapters trained on top of it, oldest first."""
 
     path: ModelName
     adapters: tuple[ModelName, ...] = ()
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"  # auto is bfloat16 where the hardware has it
+    serving: Serving = Field(default=Serving(), exclude_if=lambda serving: serving == Serving())  # as stored keys do
 
     @model_validator(mode="before")
     @classmethod
@@ -52,9 +66,21 @@ class Checkpoint(Settings):
         )
 
     def engine(self) -> Engine:
-        from factlab.engines.local import LocalEngine
+        from factlab.engines.pool import engine_for
 
-        return LocalEngine(self)
+        return engine_for(self)
+
+    def config(self) -> Any:
+        from transformers import AutoConfig
+
+        return AutoConfig.from_pretrained(self.path, trust_remote_code=False)
+
+    def torch_dtype(self) -> Any:
+        import torch
+
+        from factlab.core.hardware import fast_dtype
+
+        return fast_dtype() if self.dtype == "auto" else getattr(torch, self.dtype)
 
     def tokenizer(self) -> PreTrainedTokenizerBase:
         from transformers import AutoTokenizer
@@ -65,16 +91,16 @@ class Checkpoint(Settings):
 
     def load(self, merge_last: bool = False) -> Any:
         """Load the model. The last adapter stays unmerged by default, as bfloat16 would round away a small update."""
-        import torch
         from transformers import AutoModelForCausalLM
         from transformers.utils.logging import disable_progress_bar
 
-        from factlab.core.hardware import device, fast_dtype
+        from factlab.core.hardware import device
+        from factlab.engines.pool import make_room
 
         disable_progress_bar()
-        dtype = fast_dtype() if self.dtype == "auto" else getattr(torch, self.dtype)
+        make_room(self)
         model = AutoModelForCausalLM.from_pretrained(
-            self.path, dtype=dtype, use_safetensors=True, trust_remote_code=False
+            self.path, dtype=self.torch_dtype(), use_safetensors=True, trust_remote_code=False
         ).to(device())
         for position, adapter in enumerate(self.adapters, 1):
             from peft import PeftModel

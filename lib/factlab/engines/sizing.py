@@ -39,6 +39,13 @@ def engine_bytes(config: Any, tokens: int, value_bytes: int = 2) -> int:
     return parameter_count(config) * value_bytes + tokens * token_bytes(config, value_bytes)
 
 
+def uses_vllm(setting: str, config: Any, is_available: bool) -> bool:
+    """Tell whether vLLM serves a model under `serving.engine`. It is available if installed on a machine with a GPU."""
+    if setting != "auto":
+        return setting == "vllm"
+    return is_available and parameter_count(config) >= SMALL_MODEL
+
+
 def gpus_for(config: Any, weights: int, gpu_bytes: int, gpus: int) -> int:
     """Return how many GPUs vLLM splits a model over: the fewest that hold `weights` with a cache, or else the most.
 

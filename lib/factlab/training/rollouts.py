@@ -1,17 +1,16 @@
 """The policy of a `trl.GRPOTrainer` as an engine, for use in its `rollout_func`."""
 
-import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from factlab.engines.adapters import cast_once
-from factlab.engines.base import Completion, Engine, Request, Sampling, derive_seed
+from factlab.engines.base import Engine, Request, Sampling, derive_seed
 from factlab.engines.chat import encode, end_tokens
 from factlab.engines.local import LocalEngine
-from factlab.engines.loop import settle
 from factlab.training.merging import merged
+from factlab.training.trainers_vllm import trainers_vllm
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,11 @@ class Policy:
 
 
 @contextmanager
-def policy_of(trainer: Any, prompts: list[Any]) -> Iterator[Policy]:
-    """Lend the policy as an engine. TRL repeats a prompt for its group, and each copy gets a seed of its own."""
+def policy_of(trainer: Any, prompts: list[Any], in_step: bool = False) -> Iterator[Policy]:
+    """Lend the policy as an engine. TRL repeats a prompt for its group, and each copy gets a seed of its own.
+
+    `in_step` says that no request waits for another's reply, so that vLLM can be sent them all at once.
+    """
     model, tokenizer, args = trainer.accelerator.unwrap_model(trainer.model), trainer.processing_class, trainer.args
     sampling = Sampling(max_tokens=args.max_completion_length, temperature=args.temperature)
     distinct = {str(prompt): prompt for prompt in prompts}
@@ -35,44 +37,28 @@ def policy_of(trainer: Any, prompts: list[Any]) -> Iterator[Policy]:
     ]
     if trainer.is_fsdp_enabled and not args.use_vllm:
         raise ValueError("a sharded model cannot generate in process; with FSDP, set vllm to colocate or server")
-    ends, was_training = end_tokens(model, tokenizer), model.training
-    engine = TrainersVllm(trainer, ends) if args.use_vllm else LocalEngine(model, tokenizer, frozen=True)
+    ends = end_tokens(model, tokenizer)
+    with trainers_vllm(trainer, ends, len(prompts), in_step) if args.use_vllm else _own(model, tokenizer) as engine:
+        yield Policy(engine, tokenizer, requests)
+
+
+@contextmanager
+def _own(model: Any, tokenizer: Any) -> Iterator[Engine]:
+    engine, was_training = LocalEngine(model, tokenizer, frozen=True), model.training
     model.eval()
     try:
-        with nullcontext() if args.use_vllm else merged(model), cast_once(model):
-            yield Policy(engine, tokenizer, requests)
+        with merged(model), cast_once(model):
+            yield engine
     finally:
         model.train(was_training)
 
 
 def one_turn(prompts: list[Any], trainer: Any) -> dict[str, Any]:
     """Sample one reply to each prompt. This is the `rollout_func` of a reward that brings none."""
-    with policy_of(trainer, prompts) as policy:
+    with policy_of(trainer, prompts, in_step=True) as policy:
         completions = policy.engine.generate_all(policy.requests)
     return {
         "prompt_ids": [request.prompt for request in policy.requests],
         "completion_ids": [each.token_ids for each in completions],
         "logprobs": None,
     }
-
-
-class TrainersVllm(Engine):
-    """The vLLM that TRL keeps in step with the weights. Every process must call it together, so turns are in step."""
-
-    def __init__(self, trainer: Any, ends: set[int]) -> None:
-        self.trainer, self.ends = trainer, ends
-        self._waiting: list[Any] = []
-        self._batch: asyncio.Task[list[list[int]]] | None = None
-
-    async def generate(self, request: Request) -> Completion:
-        self._waiting.append(request.prompt)
-        row, self._batch = len(self._waiting) - 1, self._batch or asyncio.create_task(self._send())
-        tokens = (await self._batch)[row]
-        ended = tokens[-1] in self.ends
-        text = self.trainer.processing_class.decode(tokens[: len(tokens) - ended])
-        return Completion(text, tokens, [], "end" if ended else "length", len(request.prompt), len(tokens))
-
-    async def _send(self) -> list[list[int]]:
-        await settle(self._waiting)
-        prompts, self._waiting, self._batch = self._waiting, [], None
-        return self.trainer.vllm_generation.generate(prompts=prompts, images=None, num_generations=1)[1]

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import pandas as pd
 
 from factlab.core.code import code_digest
-from factlab.engines.base import Request, derive_seed
+from factlab.engines.base import Engine, Request, derive_seed
 from factlab.engines.chat import encode
 from factlab.engines.loop import wait
 from factlab.methods.recrit.rollouts import Dialogues, utterances
@@ -28,8 +28,8 @@ def time_schedules(run: Run, rewards: Mapping[str, Reward]) -> dict[str, pd.Data
     start, batches = starting_model(run), _batches(run)
 
     def measure() -> dict[str, Rows]:
-        model, tokenizer = start.load(), start.tokenizer()
-        jobs = {name: partial(_roll_out, run, model, tokenizer, name) for name in get_args(Schedule)}
+        engine = start.engine()
+        jobs = {name: partial(_roll_out, run, engine, name) for name in get_args(Schedule)}
         times, results = timed(jobs, batches)
         lines = [line for name, played in results.items() for line in _timeline(name, played[-1])]
         rows = [row for batch in batches for row in batch]
@@ -53,10 +53,10 @@ def _batches(run: Run) -> list[Rows]:
     ]
 
 
-def _roll_out(run: Run, model: Any, tokenizer: Any, schedule: Schedule, batch: Rows) -> list[list[Turn]]:
-    """Sample one step's rollouts from a loaded model, on an engine with nothing cached."""
-    from factlab.engines.local import LocalEngine
-
+def _roll_out(run: Run, engine: Engine, schedule: Schedule, batch: Rows) -> list[list[Turn]]:
+    """Sample one step's rollouts with nothing cached."""
+    engine.forget()
+    tokenizer = engine.tokenizer
     settings, sampling = run.profile.recrit.reward, run.profile.recrit.training.sampling
     requests = [
         Request(encode(tokenizer, Request(row["prompt"], sampling)), sampling, derive_seed(row["question"], number))
@@ -64,7 +64,6 @@ def _roll_out(run: Run, model: Any, tokenizer: Any, schedule: Schedule, batch: R
     ]
     dialogues = Dialogues(settings=settings, pushback=run.profile.prompts.pushback)
     feedback = [dialogues.feedback(request.seed) for request in requests]
-    engine = LocalEngine(model, tokenizer, frozen=True)
     return wait(roll_out(engine, tokenizer, requests, feedback, schedule, settings.finished_share))
 
 

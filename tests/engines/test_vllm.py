@@ -1,0 +1,201 @@
+"""The in-process vLLM engine against our own, on a real vLLM. Tiny random models, so nothing is downloaded."""
+
+import asyncio
+import json
+import os
+import random
+import subprocess
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+
+import jsonschema
+import psutil
+import pytest
+from peft import LoraConfig, get_peft_model
+from tests.architectures import BYTES, byte_tokenizer, plain_logits, tiny
+
+from factlab.core.hardware import gpu_count
+from factlab.engines.base import EngineError, Request, Sampling
+from factlab.engines.chat import encode
+from factlab.engines.local import LocalEngine
+from factlab.engines.loop import wait, wait_all
+from factlab.engines.models import Checkpoint
+from factlab.engines.pool import free_engines, serve_together
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("vllm"), reason="needs vLLM")]
+SERVING = {"engine": "vllm", "cache_gb": 0.125, "eager": True}
+GREEDY, HELLO = Sampling(max_tokens=12), [{"role": "user", "content": "Hello"}]
+DTYPE, ROUNDING = ("bfloat16", 0.2) if gpu_count() else ("float32", 2e-3)  # a GPU's LoRA kernels take no float32
+
+
+def wide_model(folder, template="qwen3_5_think"):
+    """Save a model with heads 64 wide, which every build of vLLM has kernels for."""
+    tokenizer = byte_tokenizer(template)
+    model = tiny("qwen2", hidden_size=128, num_attention_heads=2, intermediate_size=128, initializer_range=0.1)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return Checkpoint(path=str(folder), dtype=DTYPE, serving=SERVING)
+
+
+def with_adapter(checkpoint, folder, **options):
+    model = get_peft_model(checkpoint.load(merge_last=True), LoraConfig(init_lora_weights=False, **options))
+    model.save_pretrained(folder)
+    return checkpoint.after(folder)
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    yield wide_model(tmp_path_factory.mktemp("base"))
+    free_engines()
+
+
+@pytest.fixture(scope="module")
+def stacked(base, tmp_path_factory):
+    first = with_adapter(base, tmp_path_factory.mktemp("first"), r=4, lora_alpha=2, target_modules="all-linear")
+    return with_adapter(first, tmp_path_factory.mktemp("second"), r=2, target_modules=["v_proj", "up_proj"])
+
+
+@pytest.fixture(scope="module")
+def engines(base, stacked):
+    """Both models at once, as a reasoner and a checker are."""
+    both = {"base": base.engine(), "stacked": stacked.engine()}
+    serve_together(*both.values())
+    return both
+
+
+def assorted_requests():
+    stem = random.Random(0).choices(range(BYTES), k=300)
+    requests = [Request(stem[:length], GREEDY) for length in (1, 7, 7, 140, 300)]
+    requests += [Request(HELLO, GREEDY), Request(HELLO, GREEDY, thinking=False), Request(HELLO, GREEDY, prefill="Hi, ")]
+    return [*requests, Request([*stem, *stem, *stem, *stem[:120]], GREEDY)]  # which the window cuts off
+
+
+def assert_same(ours, theirs):
+    for our, their in zip(ours, theirs, strict=True):
+        assert replace(their, logprobs=[], odds={}) == replace(our, logprobs=[], odds={})
+        assert their.logprobs == pytest.approx(our.logprobs, abs=ROUNDING)
+        assert their.odds == pytest.approx(our.odds, abs=ROUNDING)
+
+
+def assert_likeliest(checkpoint, requests, replies):
+    """Hold greedy replies to a plain pass. In bfloat16 a near tie may go either way, so tokens cannot be compared."""
+    model = checkpoint.changed(dtype="float32").load().cpu()
+    for request, reply in zip(requests, replies, strict=True):
+        scores = plain_logits(model, encode(checkpoint.tokenizer(), request), reply.token_ids).log_softmax(-1)
+        chosen = scores[range(len(scores)), reply.token_ids]
+        assert chosen.tolist() == pytest.approx(scores.amax(-1).tolist(), abs=ROUNDING)
+
+
+@pytest.mark.parametrize("name", ["base", "stacked"])
+def test_greedy_replies_are_those_of_our_engine(engines, name):
+    engine, requests = engines[name], assorted_requests()
+    replies = engine.generate_all(requests)
+    assert_likeliest(engine.checkpoint, requests, replies)
+    if DTYPE == "float32":
+        assert_same(LocalEngine(engine.checkpoint).generate_all(requests), replies)
+    assert replies[5].text.startswith("<think>") and (replies[-1].finish, replies[-1].completion_tokens) == (
+        "length",
+        4,
+    )
+
+
+def test_two_engines_serve_at_once_and_the_adapters_matter(engines):
+    plain, adapted = wait_all(engine.generate(Request(HELLO, GREEDY)) for engine in engines.values())
+    assert plain.token_ids != adapted.token_ids and all(engine.loaded for engine in engines.values())
+
+
+def test_a_stop_string_ends_the_text_and_stays_in_the_tokens(engines):
+    requests = [Request([first], Sampling(max_tokens=40)) for first in range(8)]
+    free = engines["base"].generate_all(requests)
+    stops = [next(letter for letter in reply.text[3:] + reply.text if letter.isalnum()) for reply in free]
+    stopped = engines["base"].generate_all([replace(r, stop=(stop,)) for r, stop in zip(requests, stops, strict=True)])
+    for whole, stop, reply in zip(free, stops, stopped, strict=True):
+        assert (reply.finish, reply.text) == ("stop", whole.text.partition(stop)[0])
+        assert engines["base"].decode(reply.token_ids) == reply.text + stop
+
+
+def test_samples_follow_their_seeds_and_have_logprobs_at_their_temperature(engines, base):
+    requests = [Request([5, 6, 7], Sampling(max_tokens=8, temperature=0.6), seed) for seed in (1, 2, 1)]
+    first, other, again = engines["base"].generate_all(requests)
+    assert first.token_ids == again.token_ids != other.token_ids
+    scores = (plain_logits(base.load().cpu(), [5, 6, 7], first.token_ids).float() / 0.6).log_softmax(-1)
+    assert first.logprobs == pytest.approx(scores[range(len(scores)), first.token_ids].tolist(), abs=2 * ROUNDING)
+
+
+def test_choices_have_our_engine_s_odds(engines, stacked):
+    rules = GREEDY, Sampling(max_tokens=1), Sampling(temperature=1.5)
+    choices = "yes", "no", "never", "maybe"
+    requests = [Request(HELLO, rule, seed, choices=choices) for rule in rules for seed in range(3)]
+    ours, theirs = LocalEngine(stacked).generate_all(requests), engines["stacked"].generate_all(requests)
+    assert theirs[0].text in choices and theirs[0].odds == pytest.approx(ours[0].odds, abs=ROUNDING)
+    if DTYPE == "float32":
+        assert_same(ours, theirs)
+
+
+def test_a_schema_holds_and_cut_json_is_closed(engines):
+    schema = {"type": "array", "items": {"enum": ["a", 7]}, "minItems": 1, "maxItems": 3}
+    rule = Sampling(max_tokens=400, temperature=1)
+    for reply in engines["base"].generate_all([Request(HELLO, rule, seed, schema=schema) for seed in range(6)]):
+        jsonschema.validate(json.loads(reply.text), schema)
+        assert reply.finish == "end"
+
+
+def test_a_bad_request_fails_alone(engines):
+    async def outcomes():
+        requests = Request(HELLO, GREEDY, schema={"type": "list"}), Request([5] * 1024, GREEDY), Request([5], GREEDY)
+        return await asyncio.gather(*map(engines["base"].generate, requests), return_exceptions=True)
+
+    bad_schema, too_long, good = wait(outcomes())
+    assert isinstance(bad_schema, ValueError) and isinstance(too_long, EngineError) and good.token_ids
+
+
+def test_requests_join_a_running_batch_and_a_cancelled_one_leaves_it(engines):
+    engine = engines["base"]
+    endless = Request(HELLO, Sampling(max_tokens=900), schema={"type": "array", "items": {"const": 1}, "minItems": 900})
+
+    async def play():
+        long = asyncio.create_task(engine.generate(endless))
+        for _ in range(3):
+            await engine.generate(Request([5], Sampling(max_tokens=2)))
+        was_running = not long.done() and engine.loaded.core.get_num_unfinished_requests() == 1
+        long.cancel()
+        await engine.generate(Request([5], Sampling(max_tokens=2)))
+        return was_running
+
+    assert wait(play()) and not engine.loaded.core.has_unfinished_requests()
+
+
+def vllm_processes():
+    children = psutil.Process().children(recursive=True)
+    return [child for child in children if "VLLM" in child.name() and child.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_dead_vllm_is_reported_and_freeing_ends_the_other(engines):
+    wait_all(engine.generate(Request(HELLO, GREEDY)) for engine in engines.values())
+    min(vllm_processes(), key=psutil.Process.create_time).kill()
+    with pytest.raises(Exception, match="EngineCore"):
+        wait_all(engine.generate(Request(HELLO, GREEDY)) for engine in engines.values())
+    assert sum(bool(engine.loaded) for engine in engines.values()) == 1
+    free_engines()
+    assert not vllm_processes()
+
+
+def test_a_script_without_a_main_guard_runs_once_and_leaves_nothing(base, tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "from factlab.engines.base import Request, Sampling\n"
+        "from factlab.engines.models import Checkpoint\n"
+        "print('began')\n"
+        f"engine = Checkpoint(**{base.model_dump()}).engine()\n"
+        "print('wrote', engine.generate_all([Request([5], Sampling(max_tokens=1))])[0].completion_tokens)\n"
+    )
+    environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}  # where vLLM would log a usage ping
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=600, env=environment)
+    assert (done.returncode, done.stdout.count("began"), done.stdout.count("wrote 1")) == (0, 1, 1), done.stderr
+    assert not list(tmp_path.rglob("usage_stats.json"))
+
+
+@pytest.mark.skipif(gpu_count() < 2, reason="needs two GPUs")
+def test_a_model_split_over_two_gpus_writes_the_same(stacked):
+    requests = assorted_requests()
+    assert_likeliest(stacked, requests, stacked.changed({"serving.gpus": 2}).engine().generate_all(requests))
