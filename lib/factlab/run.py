@@ -37,7 +37,7 @@ from factlab.knowledge.base import KnowledgeBase
 from factlab.report.curves import training_log
 from factlab.report.export import write_csv
 from factlab.report.results import Results
-from factlab.training.launch import train
+from factlab.training.launch import train, uses_workers
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 from factlab.world.base_model import base_model
 from factlab.world.encyclopedia import World
@@ -238,10 +238,13 @@ class Run:
         seed, launch = self.profile.seed, self.profile.launch
 
         def build(folder: Path) -> None:
-            if launch.processes > 1 or launch.accelerate:
-                _engine.cache_clear()  # the other processes need the memory
+            from factlab.engines.pool import room_for_training
+
+            if uses_workers(settings, launch):
+                _engine.cache_clear()  # the other processes need even a small model's memory
                 gc.collect()
-            train(start, rows, settings, seed, folder, launch, reward)
+            with room_for_training():
+                train(start, rows, settings, seed, folder, launch, reward)
 
         inputs = [start, settings, rows, code_digest(reward), seed]
         return start.after(self.store.stage(name, TRAINING_REVISION, inputs, build))

@@ -20,7 +20,7 @@ from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings, Tr
 PROMPTS = [[{"role": "user", "content": "Who" + "?" * count}] for count in (1, 9, 4, 6)]
 ROWS = {
     SftSettings: [(prompt, "Ala Borden."[: 3 + 2 * at]) for at, prompt in enumerate(PROMPTS)],
-    DpoSettings: [(prompt, "Ala Borden."[: 3 + 2 * at], "Iso") for at, prompt in enumerate(PROMPTS)],
+    DpoSettings: [(prompt, "Ala", "Iso Kelby"[: 3 + at]) for at, prompt in enumerate(PROMPTS)],
     GrpoSettings: [{"prompt": prompt} for prompt in PROMPTS[:2]],
 }
 EXACT = {"optim": "sgd", "bf16": False, "gradient_checkpointing": True}  # Adam would blow up the rounding of a 0

@@ -9,7 +9,7 @@ import torch
 from accelerate.utils import broadcast_object_list
 from peft import LoraConfig, get_peft_model
 from torch.nn import Linear
-from transformers import AutoConfig, PrinterCallback, TrainerCallback, set_seed
+from transformers import PrinterCallback, TrainerCallback, set_seed
 from transformers.pytorch_utils import Conv1D
 
 from factlab.core.files import write_json
@@ -35,9 +35,7 @@ def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
     set_seed(seed)
     is_sharded = sharding.is_sharded()
     if not settings.lora_rank:
-        stays_narrow = (
-            is_sharded and AutoConfig.from_pretrained(start.path, trust_remote_code=False).dtype == torch.bfloat16
-        )
+        stays_narrow = is_sharded and start.config().dtype == torch.bfloat16
         start = start.model_copy(update={"dtype": "bfloat16" if stays_narrow else "float32"})
     model = start.load(merge_last=True, onto="cpu" if is_sharded else None)
     if settings.lora_rank:

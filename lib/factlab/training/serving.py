@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from accelerate.utils import broadcast_object_list, is_peft_model
 from peft import PeftConfig
-from transformers import AutoConfig
 
 from factlab.core.hardware import device, total_memory
 from factlab.engines.architecture import context_window
@@ -41,7 +40,7 @@ def colocated_arguments(
     start: Checkpoint, rows: list[dict[str, Any]], turns: int | None, settings: GrpoSettings
 ) -> dict[str, Any]:
     """Size a colocated vLLM for the longest rollout. Where the number of turns is unknown, that is the whole window."""
-    config, tokenizer = AutoConfig.from_pretrained(start.path, trust_remote_code=False), start.tokenizer()
+    config, tokenizer = start.config(), start.tokenizer()
     prompt = max(len(encode(tokenizer, Request(row["prompt"], Sampling()))) for row in rows)
     longest = prompt + (turns or 1) * (settings.max_tokens + FEEDBACK_TOKENS)
     window = context_window(config)
@@ -99,7 +98,7 @@ def _serves(config: dict[str, Any], path: str) -> bool:
 
 def _send_whole_stack(client: Any, start: Checkpoint) -> None:
     """Add the earlier stages' adapters to each that TRL sends, and give its layers the names that vLLM has for them."""
-    config, load = AutoConfig.from_pretrained(start.path, trust_remote_code=False), client.load_lora_adapter
+    config, load = start.config(), client.load_lora_adapter
 
     def load_stack(name: str, folder: str) -> None:
         write_for_vllm(config, [*start.adapters, folder], Path(folder) / "stack")

@@ -55,7 +55,8 @@ def whole_weights(model: Any) -> dict[str, torch.Tensor]:
     from torch.distributed.checkpoint.state_dict import StateDictOptions, get_model_state_dict
 
     options = StateDictOptions(full_state_dict=True, cpu_offload=True, ignore_frozen_params=is_peft_model(model))
-    return get_model_state_dict(model, options=options)
+    tied = dict(model.named_parameters(remove_duplicate=False)).keys() - dict(model.named_parameters()).keys()
+    return {name: weight for name, weight in get_model_state_dict(model, options=options).items() if name not in tied}
 
 
 class Replica:
@@ -80,9 +81,9 @@ class Replica:
                 own.data = own.new_empty(0)
 
 
-def sampling_model(trainer: Any) -> AbstractContextManager[Any]:
-    """Lend a GRPO trainer's policy for rollouts. Where our engine samples, its weights are whole."""
-    if trainer.args.use_vllm or not trainer.is_fsdp_enabled:
+def whole_policy(trainer: Any) -> AbstractContextManager[Any]:
+    """Lend a GRPO trainer's policy with whole weights, for our engine to sample from."""
+    if not trainer.is_fsdp_enabled:
         return nullcontext(trainer.accelerator.unwrap_model(trainer.model))
     if not getattr(trainer, "replica", None):
         raise ValueError("a sharded model cannot generate in process; with FSDP, set use_vllm, or train with run.grpo")
