@@ -30,3 +30,4 @@ class Method(Presentation):
     prompts: type[Settings] = Settings  # its entries under `prompts`
     profiles: Path | None = None  # a YAML file of its values in each built-in profile
     longest_requests: Callable[[Any], Iterable[LongestRequest]] = lambda run: ()
+    stages: Callable[[Any], Iterable[Any]] | None = None  # from a run to each `planning.stages.Stage`, for its plan

@@ -7,7 +7,7 @@
 from pathlib import Path
 
 from factlab.config.method import Method
-from factlab.methods.checkrlm import figures
+from factlab.methods.checkrlm import figures, plan
 from factlab.methods.checkrlm.checker import can_train_checker, preference_pairs, solver, starting_checker
 from factlab.methods.checkrlm.evaluation import Setup, evaluate, hop_fates, repair_scores, test_sets, traces
 from factlab.methods.checkrlm.experiment import ABLATIONS, longest_requests, run_experiment
@@ -30,6 +30,7 @@ METHOD = Method(
     profiles=Path(__file__).with_name("profiles.yaml"),
     claims=Path(__file__).with_name("claims.yaml"),
     longest_requests=longest_requests,
+    stages=plan.stages,
     metrics=("em", "f1"),
     ablations=ABLATIONS,
     tables={

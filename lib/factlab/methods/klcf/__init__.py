@@ -10,7 +10,7 @@ ablations and baselines. `extractor.py` trains the model that cuts real answers 
 from pathlib import Path
 
 from factlab.config.method import Method
-from factlab.methods.klcf import figures, offline
+from factlab.methods.klcf import figures, offline, plan
 from factlab.methods.klcf.evaluation import answers, evaluate
 from factlab.methods.klcf.experiment import ABLATIONS, longest_requests, reward_times, run_experiment, trained_model
 from factlab.methods.klcf.long_answers import KLCFSettings
@@ -35,6 +35,7 @@ METHOD = Method(
     profiles=Path(__file__).with_name("profiles.yaml"),
     claims=Path(__file__).with_name("claims.yaml"),
     longest_requests=longest_requests,
+    stages=plan.stages,
     metrics=("precision", "supported", "responded"),
     ablations=ABLATIONS,
     tables={"reward_times": summarise, "truthfulness": truthfulness_summary},

@@ -9,7 +9,7 @@ ablations and baselines.
 from pathlib import Path
 
 from factlab.config.method import Method
-from factlab.methods.knowrl import figures
+from factlab.methods.knowrl import figures, plan
 from factlab.methods.knowrl.evaluation import evaluate, over_training, replies, skills
 from factlab.methods.knowrl.experiment import ABLATIONS, longest_requests, run_experiment, trained_model
 from factlab.methods.knowrl.reward import KnowRLReward, KnowRLSettings, knowrl_terms
@@ -32,6 +32,7 @@ METHOD = Method(
     profiles=Path(__file__).with_name("profiles.yaml"),
     claims=Path(__file__).with_name("claims.yaml"),
     longest_requests=longest_requests,
+    stages=plan.stages,
     metrics=("correct", "incorrect", "refusal", "refusal_known", "refusal_unknown"),
     ablations=ABLATIONS,
     tables={"knowrl_skills": summarise, "knowrl_steps": renamed("knowrl after {}"), "base_model": None},

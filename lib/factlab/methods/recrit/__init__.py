@@ -9,7 +9,7 @@
 from pathlib import Path
 
 from factlab.config.method import Method
-from factlab.methods.recrit import figures
+from factlab.methods.recrit import figures, plan
 from factlab.methods.recrit.evaluation import dialogues, evaluate, under_other_attitudes
 from factlab.methods.recrit.experiment import ABLATIONS, VARIANTS, longest_requests, run_experiment, trained_model
 from factlab.methods.recrit.reward import ReCritReward, recrit_terms
@@ -33,6 +33,7 @@ METHOD = Method(
     profiles=Path(__file__).with_name("profiles.yaml"),
     claims=Path(__file__).with_name("claims.yaml"),
     longest_requests=longest_requests,
+    stages=plan.stages,
     metrics=("initial", "critic", "correction", "sycophancy"),
     ablations=ABLATIONS,
     tables={"recrit_groups": summarise, "recrit_times": summarise},

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from factlab.config.method import Method
-from factlab.profiles.combined import figures
+from factlab.profiles.combined import figures, plan
 from factlab.profiles.combined.experiment import across_tasks, run_experiment
 from factlab.profiles.combined.training import CombinedSection, trained_model
 from factlab.report.presentation import renamed
@@ -15,6 +15,7 @@ METHOD = Method(
     experiment=run_experiment,
     settings=CombinedSection,
     profiles=Path(__file__).with_name("profiles.yaml"),
+    stages=plan.stages,
     metrics=("correct", "incorrect", "precision", "supported", "critic", "sycophancy", "correction", "em"),
     tables={"judge_errors": renamed("judge errors: {}"), "training_costs": None},
     figures={"head_to_head": (figures.head_to_head, "all"), "judge_errors": (figures.judge_errors, "judge_errors")},

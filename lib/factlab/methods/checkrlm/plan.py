@@ -1,0 +1,79 @@
+"""CheckRLM's stages, for a run's plan."""
+
+from collections.abc import Iterator
+
+from factlab.engines.models import Checkpoint
+from factlab.judges.llm import LlmSettings
+from factlab.methods.checkrlm.experiment import HEADLINE, MIXES, variants
+from factlab.methods.checkrlm.loop import METHODS
+from factlab.methods.checkrlm.preferences import UNITS
+from factlab.planning.stages import (
+    QUESTION,
+    TOKENS_PER_WORD,
+    Generation,
+    Reading,
+    Stage,
+    Training,
+    Work,
+    judging,
+    passage_tokens,
+    searching,
+    sources,
+    usual,
+)
+from factlab.run import Run
+
+_PARAGRAPH = 200  # the most tokens that the checker is taken to read and write again at once
+
+
+def stages(run: Run) -> Iterator[Stage]:
+    settings, seeds = run.profile.checkrlm, len(run.replicates())
+    checker, tests = settings.checker, sources(run, "multi_hop")
+    is_trainable = isinstance(checker, Checkpoint | None)
+    if settings.warm_start and is_trainable:
+        lessons = Training(checker, settings.warm_start, _evidence(run), _paragraph(run))
+        yield Stage("checker's warm start", [lessons], sources(run, "one_hop_test"), seeds)
+
+    asked = settings.questions + max(len(tests) - 1, 0) * (settings.other_questions or settings.questions)
+    ways = len(HEADLINE) * seeds + (len(METHODS) - len(HEADLINE) + len(variants(run)) if run.full else 0)
+    yield Stage("tests", reasoning(run, ways * asked), tests)
+    if run.full and settings.dense and settings.dense.kind == "dense":
+        yield Stage("second retriever", [Reading(settings.dense.encoder, asked, QUESTION)])
+
+    if is_trainable:
+        mixes = len(MIXES) if run.full else 1
+        yield Stage("preference pairs", _pairs(run), sources(run, "multi_hop_train"))
+        yield Stage("DPO", [Training(checker, settings.dpo, _evidence(run), _paragraph(run))], times=mixes)
+        yield Stage("tests after DPO", reasoning(run, mixes * asked))
+
+
+def reasoning(run: Run, questions: float) -> list[Work]:
+    """Return the work of answering questions, each with half of the checks that it may have."""
+    settings = run.profile.checkrlm
+    loop, checks = settings.loop, questions * usual(settings.loop.max_checks)
+    return [
+        Generation(settings.reasoner, questions, QUESTION, loop.reasoning.max_tokens + loop.answer_tokens),
+        Generation(settings.checker, checks, _evidence(run), 2 * _paragraph(run)),
+        *searching(run, checks * loop.k),
+    ]
+
+
+def _pairs(run: Run) -> list[Work]:
+    settings, judges = run.profile.checkrlm, run.profile.judges
+    units, samples = settings.preference_questions * UNITS, len(settings.grid)
+    annotator = settings.annotator or next((judge for _, judge in judges if isinstance(judge, LlmSettings)), None)
+    return [
+        Generation(settings.reasoner, units, QUESTION, _paragraph(run)),
+        Generation(settings.checker, units * samples, _evidence(run) / samples, 2 * _paragraph(run)),
+        *judging(annotator or judges.verifier, 2 * units, _evidence(run) + samples * usual(_paragraph(run))),
+    ]
+
+
+def _evidence(run: Run) -> float:
+    """Return the tokens in a request for a correction: a paragraph, and passages for two queries."""
+    loop = run.profile.checkrlm.loop
+    return _paragraph(run) + min(passage_tokens(run, 2 * loop.k), TOKENS_PER_WORD * loop.evidence_words)
+
+
+def _paragraph(run: Run) -> float:
+    return min(_PARAGRAPH, run.profile.checkrlm.loop.checking.max_tokens)

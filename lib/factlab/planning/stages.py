@@ -1,0 +1,117 @@
+"""How a method describes its stages: which models write, read and train, and on how many tokens."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from factlab.config.judges import JudgeSettings
+from factlab.core.settings import Settings
+from factlab.engines.models import Checkpoint
+from factlab.engines.settings import Model
+from factlab.judges.facts import TrainedExtractorSettings
+from factlab.judges.llm import LlmSettings
+from factlab.judges.local_grader import LocalGraderSettings
+from factlab.judges.nli import NliVerifierSettings
+from factlab.training.settings import TrainSettings
+
+if TYPE_CHECKING:
+    from factlab.run import Run
+
+# A plan reads no data, so it assumes these lengths, in tokens.
+QUESTION, CLAIM, EVIDENCE, INSTRUCTIONS = 100, 25, 150, 150
+TOKENS_PER_WORD = 1.5
+_UNSURE = 0.1  # the share of pairs that a verifier's second model reads
+
+
+class Generation(NamedTuple):
+    """Requests to a model, each with a prompt of so many tokens and a reply of up to `limit`."""
+
+    model: Model | None  # None is the profile's model
+    requests: float
+    prompt: float
+    limit: float
+
+
+class Training(NamedTuple):
+    """One training, on rows with a prompt of so many tokens and a reply of up to `limit`."""
+
+    model: Checkpoint | None
+    settings: TrainSettings
+    prompt: float
+    limit: float
+
+
+class Reading(NamedTuple):
+    """Texts that a classifier or an encoder reads, each of so many tokens."""
+
+    name: str  # a Hub id or a folder
+    texts: float
+    tokens: float
+
+
+Work = Generation | Training | Reading
+
+
+class Stage(NamedTuple):
+    """Work whose models are needed at the same time."""
+
+    name: str
+    work: Sequence[Work]
+    data: Sequence[str] = ()  # the benchmarks, paths and Hub ids that it reads
+    times: int = 1  # such as once for each seed and ablation; at 0 it is left out
+    not_in: str = ""  # a notebook of the method's that ends before this stage
+
+
+def usual(limit: float) -> float:
+    """Return the length that a reply is taken to have on average."""
+    return limit / 2
+
+
+def claims_in(limit: float) -> float:
+    return max(usual(limit) / CLAIM, 1)
+
+
+def sources(run: "Run", *settings: str) -> list[str]:
+    """Return the data that these settings under `benchmarks` name. The world has none."""
+    values = [getattr(run.profile.benchmarks, name) for name in settings] if run.profile.benchmarks else []
+    return [name for value in values for name in ([value] if isinstance(value, str) else value)]
+
+
+def judging(judge: Settings | None, items: float, tokens: float = EVIDENCE, limit: float = 8) -> list[Work]:
+    """Return the work of a judge on items of so many tokens. One that needs no model has none."""
+    match judge:
+        case LlmSettings():
+            return [Generation(judge.model, items, INSTRUCTIONS + tokens, min(limit, judge.max_tokens))]
+        case TrainedExtractorSettings():
+            claims = items * max(tokens / CLAIM, 1)
+            splitting = Generation(judge.checkpoint, claims, CLAIM, 4 * CLAIM)
+            return [splitting, Reading(judge.entailment_model, 2 * claims, 2 * CLAIM)]
+        case LocalGraderSettings():
+            return [Reading(judge.model, items, 2 * CLAIM)]
+        case NliVerifierSettings():
+            reranker = judge.calibration and judge.calibration.reranker
+            shares = [(judge.model, 1), (judge.second_model, _UNSURE), (reranker, 1)]
+            return [Reading(name, share * items, EVIDENCE) for name, share in shares if name]
+    return []
+
+
+def grading(judges: JudgeSettings, answers: float) -> list[Work]:
+    return judging(judges.grader, answers, QUESTION)
+
+
+def extracting(judges: JudgeSettings, replies: float, limit: float) -> list[Work]:
+    return judging(judges.extractor, replies, usual(limit), limit)
+
+
+def auditing(run: "Run", judges: JudgeSettings, replies: float, limit: float, passages: int = 5) -> list[Work]:
+    """Return the work of extracting each reply's claims, searching for each, and verifying it."""
+    claims, evidence = replies * claims_in(limit), passage_tokens(run, passages)
+    return [*extracting(judges, replies, limit), *searching(run, claims), *judging(judges.verifier, claims, evidence)]
+
+
+def searching(run: "Run", queries: float) -> list[Work]:
+    search = run.profile.search
+    return [Reading(search.encoder, queries, CLAIM)] if search.kind == "dense" else []
+
+
+def passage_tokens(run: "Run", passages: int) -> float:
+    return passages * run.profile.search.max_words * TOKENS_PER_WORD
