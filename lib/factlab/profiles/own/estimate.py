@@ -1,8 +1,7 @@
-"""How long a run on a user's files will take: the tokens that its settings imply, at this machine's speed."""
+"""How long a run on a user's files will take: the tokens that its settings imply, at this machine's measured speed."""
 
 import time
 from statistics import fmean
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,25 +10,14 @@ from factlab.core.prompts import Messages
 from factlab.data.tasks import main_set
 from factlab.engines.base import Completion, Request, Sampling
 from factlab.engines.settings import Model
-from factlab.methods.checkrlm.checker import untrained_checker
-from factlab.methods.checkrlm.lessons import REPAIRS_PER_SEARCH
 from factlab.methods.knowrl.training import prompt_for
+from factlab.planning.duration import Speed, seconds
+from factlab.planning.stages import Reading
 from factlab.profiles.own.comparison import test_questions
+from factlab.profiles.own.plan import Sizes, stages
 from factlab.run import Run
 
-_TRAINING = 3.5  # what training on a token costs, beside reading it
 _PROBE_ROWS, _PROBE_TOKENS = 32, 32
-
-
-class Speed(NamedTuple):
-    """A model's seconds for each token in a batch, and the length of its replies."""
-
-    read: float
-    write: float
-    reply: float
-
-    def seconds(self, read: float, written: float = 0) -> float:
-        return read * self.read + written * self.write
 
 
 def estimate(run: Run) -> pd.DataFrame:
@@ -41,7 +29,8 @@ def estimate(run: Run) -> pd.DataFrame:
 
 
 def _seconds(run: Run) -> dict[str, float]:
-    checking, knowing, tokenizer = run.profile.checkrlm, run.profile.knowrl, run.base_model.tokenizer()
+    """Time the policy and the checker on the files, and count their work. The judges' is left out."""
+    tokenizer = run.base_model.tokenizer()
     train, tested = main_set(run.tasks.one_hop("train")), len(test_questions(run))
     asked = train[:_PROBE_ROWS]
     passages = [str(passage) for found in run.kb.search([q.text for q in asked], 1) for passage in found] or [""]
@@ -49,19 +38,15 @@ def _seconds(run: Run) -> dict[str, float]:
         fmean(map(len, tokenizer(texts)["input_ids"])) for texts in ([q.text for q in asked], passages)
     )
     probe = [prompt_for(run, q) for q in asked], passages[: _PROBE_ROWS // 2], passage
-    policy, checker = _speed(run, run.base_model, *probe), _speed(run, untrained_checker(run), *probe)
-    reply, evidence = policy.reply, checking.loop.k * passage
-
-    lessons = knowing.warm_start.steps * knowing.warm_start.batch if knowing.warm_start else 0
-    taught = checking.warm_start.steps * checking.warm_start.batch if checking.warm_start else 0
-    rollouts = knowing.training.steps * knowing.training.rows
+    speeds = {model: _speed(run, model or run.base_model, *probe) for model in {None, run.profile.checkrlm.checker}}
+    reply = speeds[None].reply or 0
     return {
-        "what the model knows": policy.seconds(len(train) * question, len(train) * (1 + knowing.screen) * reply),
-        "KnowRL's warm start": policy.seconds(_TRAINING * lessons * (question + reply)),
-        "KnowRL": policy.seconds((_TRAINING + 1) * rollouts * reply, rollouts * reply),
-        "the checker's warm start": checker.seconds(_TRAINING * taught * (2 * reply + evidence / REPAIRS_PER_SEARCH)),
-        "answering in six ways": policy.seconds(tested * (6 * question + evidence), 6 * tested * reply),
-        "checking in two ways": checker.seconds(2 * tested * (evidence + 2 * reply), 2 * tested * reply),
+        stage.name: sum(
+            seconds(work, speeds[work.model]._replace(reply=reply))
+            for work in stage.work
+            if not isinstance(work, Reading) and work.model in speeds
+        )
+        for stage in stages(run, Sizes(len(train), tested, question, passage, reply))
     }
 
 
