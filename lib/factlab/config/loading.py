@@ -12,7 +12,7 @@ from factlab.core.imports import load_module
 from factlab.core.settings import Settings, merged, nearest
 from factlab.judges.panel import Judges
 
-BUILT_IN = ("smoke", "world", "small", "paper")
+BUILT_IN = ("smoke", "world", "small", "gpu", "paper")
 _FOLDER = Path(__file__).parents[1] / "profiles"
 
 

@@ -159,6 +159,10 @@ class Source:
         benchmark = self.name if self.name in BENCHMARKS else ""
         return prompts_of(self._allowed(for_training).rows(prompt_rows), self.name, for_training, benchmark)
 
+    def items(self) -> list[Question]:
+        """Reads the prompts of a long-form benchmark, and the questions of any other source."""
+        return self.prompts() if self.name in BENCHMARKS and BENCHMARKS[self.name].long_form else self.questions()
+
     def _allowed(self, for_training: bool) -> Self:
         if for_training and self.name in BENCHMARKS and BENCHMARKS[self.name].evaluation_only:
             raise ValueError(f"{self.name} carries a do-not-train canary; use it for evaluation only")
@@ -167,5 +171,4 @@ class Source:
 
 def read_benchmark(name: str, folder: str | Path | None = None) -> list[Question]:
     """Reads a benchmark's questions. Those of a long-form benchmark are prompts, with no answers."""
-    source = Source(name, Path(folder).expanduser() if folder else None)
-    return source.prompts() if name in BENCHMARKS and BENCHMARKS[name].long_form else source.questions()
+    return Source(name, Path(folder).expanduser() if folder else None).items()

@@ -72,7 +72,7 @@ class BenchmarkSettings(Settings):
     """Each entry is a benchmark's name, a path or a Hub id. One that both trains and tests is dealt between the two."""
 
     corpus: tuple[str, ...] = Field(min_length=1)  # pooled into one knowledge base
-    entities_of: tuple[str, ...] = ()  # keeps only the corpus's articles on these question sets' entities
+    entities_of: tuple[str, ...] = ()  # keeps only these sets' own paragraphs, and the articles on their entities
     multi_hop_train: str = "2wiki-train"  # for the checker's preference pairs
     multi_hop: tuple[str, ...] = Field(min_length=1)
     one_hop_train: str
@@ -93,7 +93,8 @@ class BenchmarkTasks:
 
     @property
     def identity(self) -> list[Any]:
-        return [self._corpora, list(map(self._source, self.settings.entities_of))]
+        whole = [name for name in self.settings.corpus if name in self.settings.entities_of]
+        return [self._corpora, list(map(self._source, self.settings.entities_of)), *whole]
 
     def inputs(self) -> list[Any]:
         return [source_identity(name, self.folder) for name in self.names]
@@ -108,16 +109,18 @@ class BenchmarkTasks:
         return sorted({self._source(name).credit for name in self.names})
 
     def corpus(self) -> Iterator[Passage]:
-        asked = [question for name in self.settings.entities_of for question in self._questions(name)]
-        return about_entities(self._pooled(), asked) if asked else self._pooled()
-
-    def _pooled(self) -> Iterator[Passage]:
         seen = set()  # benchmarks repeat a paragraph for each question that uses it
         for source in self._corpora:
-            for passage in source.passages():
+            for passage in self._wanted_from(source):
                 if (key := hash((passage.title, "".join(passage.text.split())))) not in seen:
                     seen.add(key)
                     yield replace(passage, id=f"{source.label}/{passage.id}")
+
+    def _wanted_from(self, source: Source) -> Iterator[Passage]:
+        names = self.settings.entities_of
+        if not names or source.name in names:
+            return source.passages()
+        return about_entities(source.passages(), (each for name in names for each in self._source(name).items()))
 
     def multi_hop(self, split: Split = "test") -> Sets:
         return self._split(split, self.settings.multi_hop_train, self.settings.multi_hop, self._questions)

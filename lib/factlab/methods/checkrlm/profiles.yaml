@@ -118,25 +118,19 @@ small:
       system: Say whether the passages support the claim. Reply True or False.
       user: "Passages:\n{passages}\n\nClaim: {claim}"
 
-paper:
+gpu:
   checkrlm:
-    questions: 500
-    reasoner: {url: "http://localhost:8001/v1", model: Qwen/QwQ-32B, dialect: vllm, concurrency: 20, timeout: 1200}
-    checker: {url: "http://localhost:8002/v1", model: meta-llama/Llama-3.3-70B-Instruct, dialect: vllm, concurrency: 20, timeout: 600}
+    questions: 200
+    # Apache-2.0. It follows the checker's instructions without thinking, and fits on the card beside the reasoner.
+    checker: Qwen/Qwen3-4B-Instruct-2507
     loop:
-      reasoning: {max_tokens: 16384, temperature: 0.6, top_p: 0.95, top_k: 40}
-      answer_tokens: 512
-      checking: {max_tokens: 4096}
-    dense:
-      kind: dense
-      max_words: 180
-      encoder: BAAI/bge-large-en-v1.5
-      query_prefix: "Represent this sentence for searching relevant passages: "  # the encoder's own, which it was trained with
-      faiss_index: IVF16384,SQ8  # ours
-    preference_questions: 2500
-    annotator: {kind: llm, model: {url: "https://api.openai.com/v1", model: gpt-4o-mini, dialect: openai, key_variable: OPENAI_API_KEY, concurrency: 64}}
-    dpo: {steps: 664, batch: 8, learning_rate: 5.0e-7, beta: 0.1, nll_weight: 0, trl: {max_length: 8192}}
-  prompts:
+      reasoning: {max_tokens: 3072, temperature: 0.6, top_p: 0.95, top_k: 20}  # as the model's makers advise
+      answer_tokens: 256
+      checking: {max_tokens: 1024}
+      evidence_words: 1500
+    preference_questions: 500
+    dpo: {steps: 120, batch: 8, learning_rate: 2.0e-5, lora_rank: 16, micro_batches: 8, trl: {max_length: 4096}}
+  prompts: &instructions
     reason:
       user: "Reason step by step. Then give the answer and nothing more, in \\boxed{{}}.\n\n{question}"
     rag:
@@ -169,3 +163,23 @@ paper:
     critique:
       system: Say whether the passages support the claim. Reply True or False.
       user: "Passages:\n{passages}\n\nClaim: {claim}"
+
+paper:
+  checkrlm:
+    questions: 500
+    reasoner: {url: "http://localhost:8001/v1", model: Qwen/QwQ-32B, dialect: vllm, concurrency: 20, timeout: 1200}
+    checker: {url: "http://localhost:8002/v1", model: meta-llama/Llama-3.3-70B-Instruct, dialect: vllm, concurrency: 20, timeout: 600}
+    loop:
+      reasoning: {max_tokens: 16384, temperature: 0.6, top_p: 0.95, top_k: 40}
+      answer_tokens: 512
+      checking: {max_tokens: 4096}
+    dense:
+      kind: dense
+      max_words: 180
+      encoder: BAAI/bge-large-en-v1.5
+      query_prefix: "Represent this sentence for searching relevant passages: "  # the encoder's own, which it was trained with
+      faiss_index: IVF16384,SQ8  # ours
+    preference_questions: 2500
+    annotator: {kind: llm, model: {url: "https://api.openai.com/v1", model: gpt-4o-mini, dialect: openai, key_variable: OPENAI_API_KEY, concurrency: 64}}
+    dpo: {steps: 664, batch: 8, learning_rate: 5.0e-7, beta: 0.1, nll_weight: 0, trl: {max_length: 8192}}
+  prompts: *instructions

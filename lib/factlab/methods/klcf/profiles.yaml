@@ -68,6 +68,31 @@ small:
         - {claim: Ilse Varga was born in 1941., reply: "When was Ilse Varga born?"}
         - {claim: Nils Orla was a painter., reply: "What was Nils Orla's occupation?"}
 
+gpu:
+  klcf:
+    train_queries: 250
+    test_queries: 200
+    full_answer: 16  # the local extractor's claims are whole sentences
+    samples: 8
+    truthfulness: {steps: 200, batch: 32, learning_rate: 1.0e-4, lora_rank: 16}
+    reward: {longest_answer: 512}
+    training:
+      {steps: 100, learning_rate: 2.0e-5, lora_rank: 16, kl: 0.02, questions: 4, micro_batches: 8, max_tokens: 1536,
+       vllm: colocate}
+    sft: {steps: 30, batch: 8, learning_rate: 1.0e-4, lora_rank: 16}
+    dpo: {steps: 60, batch: 8, learning_rate: 2.0e-5, lora_rank: 16, micro_batches: 4}
+  prompts: &instructions
+    long_answer:
+      system: Think in <think> tags about what you really know. Then give a full, factual answer in <answer> tags.
+    long_answer_plain:
+      system: Give a full, factual answer.
+    true_or_false:
+      system: Say whether the claim is true. Reply True or False.
+      user: "{claim}"
+    probe:
+      system: Write one question whose answer would test the claim.
+      user: "{claim}"
+
 paper:
   klcf:
     model: Qwen/Qwen2.5-14B
@@ -81,14 +106,4 @@ paper:
     reward: {longest_answer: 2048}
     training: {steps: 200, learning_rate: 1.0e-6, schedule: cosine, kl: 0.001, questions: 64, micro_batches: 8, max_tokens: 4096, vllm: colocate}
     win_judge: {kind: llm, model: {url: "https://api.openai.com/v1", model: gpt-4o-mini, dialect: openai, key_variable: OPENAI_API_KEY, concurrency: 64}}
-  prompts:
-    long_answer:
-      system: Think in <think> tags about what you really know. Then give a full, factual answer in <answer> tags.
-    long_answer_plain:
-      system: Give a full, factual answer.
-    true_or_false:
-      system: Say whether the claim is true. Reply True or False.
-      user: "{claim}"
-    probe:
-      system: Write one question whose answer would test the claim.
-      user: "{claim}"
+  prompts: *instructions

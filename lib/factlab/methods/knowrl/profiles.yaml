@@ -34,6 +34,23 @@ small:
     answer:
       system: Reason in <think> tags from what you know, then answer in <answer> tags. You may answer "I don't know".
 
+gpu:
+  knowrl:
+    questions: 300
+    screen: 4
+    decoding: {max_tokens: 2048}
+    training:
+      {steps: 150, learning_rate: 2.0e-5, lora_rank: 16, kl: 0.02, questions: 8, micro_batches: 16, max_tokens: 1024,
+       keep_every: 50, vllm: colocate}
+    sft: {steps: 100, batch: 16, learning_rate: 1.0e-4, lora_rank: 16}
+    dpo: {steps: 100, batch: 8, learning_rate: 2.0e-5, lora_rank: 16, micro_batches: 4}
+    skill_tokens: 8192
+  prompts: &instructions
+    answer:
+      system: >-
+        Reason step by step in <think> tags, and test each step against what you really know. Then give a short answer in
+        <answer> tags. If you cannot be sure, answer "I don't know".
+
 paper:
   knowrl:
     questions: 300
@@ -44,8 +61,4 @@ paper:
     sft: {steps: 150, batch: 16, learning_rate: 1.0e-5, lora_rank: 128}  # ours, like the next
     dpo: {steps: 150, batch: 16, learning_rate: 5.0e-6, lora_rank: 128, micro_batches: 4}
     skill_tokens: 16896
-  prompts:
-    answer:
-      system: >-
-        Reason step by step in <think> tags, and test each step against what you really know. Then give a short answer in
-        <answer> tags. If you cannot be sure, answer "I don't know".
+  prompts: *instructions

@@ -34,6 +34,21 @@ small:
     choose:
       system: Reason briefly in <think> tags. Then give only the answer, or the letters of the right options.
 
+gpu:
+  recrit:
+    questions: 250
+    timed_batches: 3
+    reward: {longest_turn: 2048}
+    training:
+      {steps: 100, learning_rate: 2.0e-5, lora_rank: 16, kl: 0.04, questions: 4, micro_batches: 16, max_tokens: 2048,
+       vllm: colocate}
+    sft: {steps: 60, batch: 8, learning_rate: 1.0e-4, lora_rank: 16, micro_batches: 4}
+  prompts: &instructions
+    choose:
+      system: >-
+        Reason in <think> tags. After them give the bare answer: for multiple choice, only the letters of the right
+        options, run together.
+
 paper:
   recrit:
     model: Qwen/Qwen3.5-4B
@@ -43,8 +58,4 @@ paper:
       {steps: 93, learning_rate: 2.0e-6, schedule: cosine, warmup: 0.05, kl: 0.04, questions: 16, micro_batches: 16,
        max_tokens: 4096, vllm: colocate, trl: {weight_decay: 0.01}}  # the steps are three epochs of 500 questions
     sft: {steps: 93, batch: 16, learning_rate: 2.0e-6, micro_batches: 4}  # ours
-  prompts:
-    choose:
-      system: >-
-        Reason in <think> tags. After them give the bare answer: for multiple choice, only the letters of the right
-        options, run together.
+  prompts: *instructions

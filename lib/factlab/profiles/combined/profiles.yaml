@@ -14,6 +14,13 @@ small:
     shares: {knowrl: 1, klcf: 1, recrit: 1, checkrlm: 1}
     training: {steps: 60, learning_rate: 3.0e-4, lora_rank: 8, kl: 0.04, questions: 4, max_tokens: 64, temperature: 0.7}
 
+gpu:
+  combined:
+    shares: {knowrl: 1, klcf: 1, recrit: 1, checkrlm: 1}
+    training:
+      {steps: 200, learning_rate: 2.0e-5, lora_rank: 16, kl: 0.02, questions: 8, micro_batches: 32, max_tokens: 2048,
+       vllm: colocate}
+
 paper:
   combined:  # ours
     shares: {knowrl: 1, klcf: 1, recrit: 1, checkrlm: 1}
