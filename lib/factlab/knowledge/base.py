@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from importlib import import_module
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -91,24 +91,39 @@ class KnowledgeBase:
         number = range(len(self))[number]
         return Passage(**json.loads(self._lines[self._offsets[number] : self._offsets[number + 1]]))
 
-    def search(self, queries: Sequence[str], k: int = 3) -> list[list[Passage]]:
-        """Finds at most `k` passages for each query, best first. Of several copies of a passage, one is given."""
+    def search(self, queries: Sequence[str], k: int = 3, titles: Sequence[str] | None = None) -> list[list[Passage]]:
+        """Finds at most `k` passages for each query, best first. Of several copies of a passage, one is given.
+
+        With `titles`, it searches only the articles that have them.
+        """
         if k < 1:
             raise ValueError(f"k must be at least 1, not {k}")
         queries = listed(queries, "queries")
+        among = None if titles is None else np.array(self.places_of(titles), np.int64)
         is_boosted = self.settings.kind == "bm25" and self.settings.title_boost > 1
         read = cache(self.__getitem__)  # so that queries share the passages that they have in common
         found: dict[str, list[Passage]] = {}
         unfilled, depth = list(dict.fromkeys(queries)), max(k, _RESCORED) if is_boosted else k
         while unfilled:
             searched, unfilled = unfilled, []
-            for query, hits in zip(searched, self._index.search(searched, min(depth, len(self))), strict=True):
+            for query, hits in zip(searched, self._index.search(searched, min(depth, len(self)), among), strict=True):
                 ranked = self._boosted(query, hits, read) if is_boosted else [read(number) for number, _ in hits]
                 found[query] = list(islice(_without_copies(ranked), k))
                 if len(found[query]) < k and len(hits) == depth:
                     unfilled.append(query)
             depth *= 4
         return [list(found[query]) for query in queries]
+
+    def places_of(self, titles: Sequence[str]) -> list[int]:
+        """Gives the number of each passage under any of these titles, whatever their case and punctuation."""
+        return sorted({place for title in listed(titles, "titles") for place in self._places.get(_spelling(title), ())})
+
+    @cached_property
+    def _places(self) -> dict[str, array[int]]:
+        places: dict[str, array[int]] = {}
+        for title, numbers in groupby(range(len(self)), lambda number: self[number].title):
+            places.setdefault(_spelling(title), array("q")).extend(numbers)
+        return places
 
     def _boosted(self, query: str, hits: Hits, read: Callable[[int], Passage]) -> list[Passage]:
         """A wrong name in a claim draws every passage that mentions it. This keeps each named article in view.
@@ -133,6 +148,10 @@ class KnowledgeBase:
             raise ValueError(f"{self.folder} has been rebuilt since it was opened; open it again")
         with _reading(self.folder / "index"):
             return _module(self.settings).Index(self.folder / "index", self.settings, self._manifest["format"])
+
+
+def _spelling(title: str) -> str:
+    return " ".join(words(title))
 
 
 def _without_copies(passages: Iterable[Passage]) -> Iterator[Passage]:

@@ -18,19 +18,24 @@ class Index:
             name: np.asarray(part) if np.ndim(part) else part for name, part in self._index.scores.items()
         }
 
-    def search(self, queries: list[str], k: int) -> list[Hits]:
-        return [self._best(terms, k) for terms in self._terms_of(queries)]
+    def search(self, queries: list[str], k: int, among: np.ndarray | None = None) -> list[Hits]:
+        return [self._best(terms, k, among) for terms in self._terms_of(queries)]
 
-    def _best(self, terms: list[str], k: int) -> Hits:
+    def _best(self, terms: list[str], k: int, among: np.ndarray | None) -> Hits:
         """Finds nothing if no term occurs in the corpus. Ties go to the earlier passage."""
         if not (ids := self._index.get_tokens_ids(terms)):
             return []
         scores = self._index.get_scores_from_ids(ids)
-        blocks = scores[: len(scores) // 256 * 256].reshape(-1, 256).max(axis=1)  # whose k-th best bounds the cut
-        least = np.partition(blocks if len(blocks) >= k else scores, -k)[-k]
-        candidates = np.flatnonzero(scores >= least)
+        candidates = _highest(scores, k) if among is None else among
         best = candidates[np.argsort(-scores[candidates], kind="stable")[:k]]
         return list(zip(best.tolist(), scores[best].tolist(), strict=True))
+
+
+def _highest(scores: np.ndarray, k: int) -> np.ndarray:
+    """Gives a few passages, among which are the best `k`."""
+    blocks = scores[: len(scores) // 256 * 256].reshape(-1, 256).max(axis=1)  # whose k-th best bounds the cut
+    least = np.partition(blocks if len(blocks) >= k else scores, -k)[-k]
+    return np.flatnonzero(scores >= least)
 
 
 def shard(texts: list[str], settings: SearchSettings) -> dict[str, np.ndarray]:

@@ -42,10 +42,19 @@ class Index:
             raise ValueError(f"{self._settings.encoder} has changed since it built {self._folder}; build it again")
         return embed
 
-    def search(self, queries: list[str], k: int) -> list[Hits]:
+    def search(self, queries: list[str], k: int, among: np.ndarray | None = None) -> list[Hits]:
         vectors = self._embed([self._settings.query_prefix + query for query in queries])
-        scores, numbers = (part.tolist() for part in self._index.search(vectors, k))
+        limits = None if among is None else _only(among, self._index)
+        scores, numbers = (part.tolist() for part in self._index.search(vectors, k, params=limits))
         return [[hit for hit in zip(*row, strict=True) if hit[0] >= 0] for row in zip(numbers, scores, strict=True)]
+
+
+def _only(numbers: np.ndarray, index: Any) -> Any:
+    """Limits a search to these passages. They may be in any of an IVF index's lists, so all are searched."""
+    selector = faiss.IDSelectorBatch(numbers)
+    if lists := faiss.try_extract_index_ivf(index):
+        return faiss.SearchParametersIVF(sel=selector, nprobe=lists.nlist)
+    return faiss.SearchParameters(sel=selector)
 
 
 def _probing(index: Any, settings: SearchSettings) -> Any:

@@ -4,7 +4,7 @@ model: deepseek-ai/DeepSeek-R1-Distill-Qwen-7B  # KnowRL's; KLCF and ReCrit name
 
 benchmarks:
   corpus: [wikipedia]
-  multi_hop_train: 2wiki-train
+  multi_hop_train: "framolfese/2WikiMultihopQA::train[:3000]"  # since 2wiki-train has fewer than the 2,500 needed
   multi_hop: [2wiki-ircot, hotpotqa-ircot, musique, iirc, simpleqa]
   one_hop_train: knowrl-train
   one_hop_test: simpleqa

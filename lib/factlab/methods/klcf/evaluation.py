@@ -55,12 +55,12 @@ def answers(
 
     A reply without an answer has an empty one, and one whose request failed has none.
     """
-    settings = run.profile.klcf
+    settings, seed = run.profile.klcf, run.profile.seed
     sampling = Sampling(max_tokens=settings.training.max_tokens) if greedy else settings.training.sampling
     count = 1 if greedy else settings.test_samples
     asked = [(query, number) for query in queries or offline.queries(run, "test") for number in range(count)]
     requests = [
-        Request(offline.prompt_for(run, query), sampling, derive_seed("test", run.profile.seed, query.id, number))
+        Request(offline.prompt_for(run, query, model), sampling, derive_seed("test", seed, query.id, number))
         for query, number in asked
     ]
     if cove:

@@ -29,13 +29,17 @@ TIMED_TOGETHER = 4
 
 @dataclass(frozen=True)
 class Recipe:
-    start: Literal["base", "sft"] = "base"
+    start: Literal["base", "plain_base", "sft"] = "base"  # the recipe of the model that it starts from
     trainer: Literal["none", "grpo", "dpo"] = "grpo"
     reward: RewardName = "klcf"
     changes: dict[str, Any] = field(default_factory=dict)  # to the profile's reward settings
 
     def applied(self, run: Run) -> Run:
-        return run.changed({"klcf.reward": self.changes})
+        """Return the run under this recipe's reward settings, and with its start if that is another model."""
+        settings = run.profile.klcf
+        other = {"sft": settings.distilled, "plain_base": settings.plain_model}.get(self.start)
+        start = {"klcf.model": other, "prompts.long_answer_few_shot": None} if other else {}
+        return run.changed({"klcf.reward": self.changes, **start})
 
 
 def _mix(recall: float, precision: float, truth: float) -> dict[str, float]:
@@ -53,8 +57,8 @@ RECIPES = {
     "uncovered_truth": Recipe(changes={"uncovered_only": True}),
     "grpo_factscore": Recipe(reward="factscore"),
     "p_true": Recipe(reward="p_true", changes=_mix(0, 0, 1)),
-    "plain_base": Recipe(trainer="none", changes={"thinking": False}),
-    "plain_klcf": Recipe(changes={"thinking": False}),
+    "plain_base": Recipe("plain_base", "none", changes={"thinking": False}),
+    "plain_klcf": Recipe("plain_base", changes={"thinking": False}),
     "sft": Recipe("sft", "none"),
     "sft_klcf": Recipe("sft"),
     "sft_grpo_factscore": Recipe("sft", reward="factscore"),
@@ -83,7 +87,7 @@ def reward_of(run: Run, recipe: Recipe, judges: Judges | None = None) -> Reward:
 def trained_model(run: Run, method: str = "klcf") -> Checkpoint:
     """Return the model of KLCF, or of one of its ablations or baselines. All train on the same queries."""
     recipe, settings = RECIPES[method], run.profile.klcf
-    start = sft_model(run) if recipe.start == "sft" else offline.starting_model(run)
+    start = sft_model(run) if recipe.start == "sft" else offline.starting_model(recipe.applied(run))
     if recipe.trainer == "none":
         return start
     checklists, reward = offline.checklists(run), reward_of(run, recipe)
@@ -135,7 +139,7 @@ def run_experiment(run: Run) -> dict[str, pd.DataFrame]:
             recipe = RECIPES[name]
             scores.append(evaluate(recipe.applied(each), {name: model}, rival=models[recipe.start]))
             if recipe.trainer == "grpo":
-                curves.append(each.curves(name, model, offline.model_name(each)))
+                curves.append(each.curves(name, model, offline.model_name(recipe.applied(each))))
         if each.full:
             scores.append(evaluate(each, {"cove": models["base"]}, cove=True))
         scores.append(evaluate(each, {name: models[name] for name in HEADLINE}, greedy=True))

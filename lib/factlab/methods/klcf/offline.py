@@ -14,6 +14,7 @@ from factlab.core.prompts import Messages
 from factlab.core.records import Question
 from factlab.data.tasks import Split, main_set
 from factlab.engines.models import Checkpoint
+from factlab.engines.settings import Model
 from factlab.judges.panel import Judges
 from factlab.judges.scoring import Audit, audit
 from factlab.methods.klcf.checklists import Labelled, checklist
@@ -54,16 +55,19 @@ def queries(run: Run, split: Split) -> list[Question]:
     return main_set(run.tasks.long_form(split))[: settings.train_queries if split == "train" else settings.test_queries]
 
 
-def prompt_for(run: Run, query: Question) -> Messages:
+def prompt_for(run: Run, query: Question, model: Model | None = None) -> Messages:
+    """Return the prompt to train on, or that for a `model`, since the untrained one may need examples."""
     prompts = run.profile.prompts
-    prompt = prompts.long_answer if run.profile.klcf.reward.thinking else prompts.long_answer_plain
-    return prompt.messages(question=query.text)
+    if not run.profile.klcf.reward.thinking:
+        return prompts.long_answer_plain.messages(question=query.text)
+    needs_examples = prompts.long_answer_few_shot and model == starting_model(run)
+    return (prompts.long_answer_few_shot if needs_examples else prompts.long_answer).messages(question=query.text)
 
 
 def sample(run: Run, model: Checkpoint, asked: Sequence[Question]) -> list[list[str]]:
     """Draw several replies to each query, at the temperature of training. A failed request is left out."""
-    settings = run.profile.klcf
-    drawn = run.sample(model, [prompt_for(run, query) for query in asked], settings.training.sampling, settings.samples)
+    settings, prompts = run.profile.klcf, [prompt_for(run, query, model) for query in asked]
+    drawn = run.sample(model, prompts, settings.training.sampling, settings.samples)
     return [[reply for reply in some if reply is not None] for some in drawn]
 
 

@@ -96,6 +96,8 @@ gpu:
 paper:
   klcf:
     model: Qwen/Qwen2.5-14B
+    distilled: deepseek-ai/DeepSeek-R1-Distill-Qwen-14B
+    plain_model: Qwen/Qwen2.5-14B-Instruct
     train_queries: 13000
     test_queries: 500
     full_answer: 64
@@ -103,7 +105,36 @@ paper:
     truthfulness: {steps: 2000, batch: 64, learning_rate: 5.0e-6, micro_batches: 2}
     sft: {steps: 400, batch: 32, learning_rate: 5.0e-6}
     dpo: {steps: 400, batch: 32, learning_rate: 5.0e-7}
-    reward: {longest_answer: 2048}
+    reward: {longest_answer: 2048, preference_model: Skywork/Skywork-Reward-V2-Qwen3-1.7B}  # its size is ours
     training: {steps: 200, learning_rate: 1.0e-6, schedule: cosine, kl: 0.001, questions: 64, micro_batches: 8, max_tokens: 4096, vllm: colocate}
-    win_judge: {kind: llm, model: {url: "https://api.openai.com/v1", model: gpt-4o-mini, dialect: openai, key_variable: OPENAI_API_KEY, concurrency: 64}}
-  prompts: *instructions
+    win_judge: {kind: llm, model: {url: "https://api.openai.com/v1", model: gpt-4o-mini, dialect: openai, key_variable: OPENAI_API_KEY, concurrency: 64}}  # ours
+  prompts:
+    <<: *instructions
+    long_answer_few_shot:  # ours
+      system: Think in <think> tags about what you really know. Then give a full, factual answer in <answer> tags.
+      examples:
+        - question: Why does ice float on water?
+          reply: >-
+            <think>Floating depends on density. I know the densities of ice and water, and that hydrogen bonds explain
+            the difference.</think><answer>Ice floats because it is less dense than liquid water. Ice has a density of
+            about 0.92 grams per cubic centimetre, against about 1.00 for water. A water molecule can form hydrogen bonds
+            with four neighbours. In the liquid those bonds keep breaking and forming, so the molecules pack closely. In
+            ice they hold the molecules in an open hexagonal lattice. Water therefore expands by about 9 percent when it
+            freezes. This is why about nine tenths of an iceberg lies below the surface, and why lakes freeze from the
+            top down.</answer>
+        - question: Tell me about Marie Curie.
+          reply: >-
+            <think>I am sure of her birth, her work on radioactivity, her prizes and her death. I will leave out what I
+            only half recall.</think><answer>Marie Curie was a Polish and French physicist and chemist. She was born in
+            Warsaw on 7 November 1867, and moved to Paris in 1891. She married Pierre Curie in 1895. In 1898 they
+            announced the discovery of polonium and radium. She shared the 1903 Nobel Prize in Physics with him and Henri
+            Becquerel, and won the 1911 Nobel Prize in Chemistry alone. In the First World War she organised mobile X-ray
+            units. She died of aplastic anaemia on 4 July 1934.</answer>
+        - question: What is the Suez Canal, and why does it matter?
+          reply: >-
+            <think>I should say where it is, how it came to be built, and what it does for
+            shipping.</think><answer>The Suez Canal is an artificial waterway in Egypt that joins the Mediterranean Sea to
+            the Red Sea. It runs about 193 kilometres from Port Said to Suez, and has no locks. A company led by Ferdinand
+            de Lesseps began to build it in 1859, and it opened in November 1869. It lets ships travel between Europe and
+            Asia without going round Africa. Egypt nationalised it in 1956, which led to the Suez Crisis. It was closed
+            from 1967 to 1975. In March 2021 the container ship Ever Given blocked it for six days.</answer>

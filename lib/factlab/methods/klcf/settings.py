@@ -13,6 +13,8 @@ from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 
 class KLCFSection(Settings):
     model: Checkpoint | None = None  # by default, the profile's
+    distilled: Checkpoint | None = None  # where the `sft` methods start; by default, `model` after the `sft` training
+    plain_model: Checkpoint | None = None  # where the methods without thinking start; by default, `model`
     extractor: TrainedExtractorSettings | None = None  # of short facts, for every stage; by default, the profile's
     train_queries: PositiveInt  # at most, like the next
     test_queries: PositiveInt
@@ -33,5 +35,6 @@ class KLCFSection(Settings):
 class KLCFPrompts(Settings):
     long_answer: QuestionPrompt  # think, then answer at length
     long_answer_plain: QuestionPrompt  # the same without a thinking block
+    long_answer_few_shot: QuestionPrompt | None = None  # in place of `long_answer`, for the untrained base model
     true_or_false: ClaimPrompt
     probe: ClaimPrompt  # CoVe: ask a question that tests a claim

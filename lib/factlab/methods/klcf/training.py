@@ -26,8 +26,10 @@ def training_rows(run: Run, checklists: offline.Checklists | None = None) -> lis
 
 
 def sft_model(run: Run) -> Checkpoint:
-    """Train the base model on answers that are made of sentences from the best passages for each training query."""
+    """Return the profile's distilled model, or else train the base model on sentences from each query's passages."""
     settings, rng, examples = run.profile.klcf, random.Random(run.profile.seed), []
+    if settings.distilled:
+        return settings.distilled
     asked = offline.queries(run, "train")
     for query, found in zip(asked, run.kb.search([query.topic or query.text for query in asked], 3), strict=True):
         own = sorted((passage for passage in found if passage.title == found[0].title), key=lambda passage: passage.id)

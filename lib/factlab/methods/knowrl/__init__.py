@@ -14,13 +14,13 @@ from factlab.methods.knowrl.evaluation import evaluate, over_training, replies, 
 from factlab.methods.knowrl.experiment import ABLATIONS, longest_requests, run_experiment, trained_model
 from factlab.methods.knowrl.reward import KnowRLReward, KnowRLSettings, knowrl_terms
 from factlab.methods.knowrl.settings import KnowRLPrompts, KnowRLSection
-from factlab.methods.knowrl.training import starting_model, training_rows
+from factlab.methods.knowrl.training import knowledge_base, starting_model, training_rows
 from factlab.report.presentation import renamed
 from factlab.report.summary import summarise
 
 __all__ = [
-    "METHOD", "KnowRLReward", "KnowRLSettings", "evaluate", "knowrl_terms", "over_training", "replies", "skills",
-    "starting_model", "trained_model", "training_rows",
+    "METHOD", "KnowRLReward", "KnowRLSettings", "evaluate", "knowledge_base", "knowrl_terms", "over_training",
+    "replies", "skills", "starting_model", "trained_model", "training_rows",
 ]  # fmt: skip
 
 METHOD = Method(

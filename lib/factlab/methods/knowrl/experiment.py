@@ -16,6 +16,7 @@ from factlab.methods.knowrl.evaluation import evaluate, over_training, skills
 from factlab.methods.knowrl.reward import KnowRLReward
 from factlab.methods.knowrl.training import (
     gold_reply,
+    knowledge_base,
     prompt_for,
     samples,
     starting_model,
@@ -53,7 +54,8 @@ def trained_model(run: Run, method: str = "knowrl") -> Checkpoint:
     if method in ("dpo", "facttune_fs"):
         return run.dpo(start, _pairs(run, method), settings.dpo)
     settings = settings.changed(VARIANTS[method])
-    return run.grpo(start, training_rows(run), KnowRLReward(run.judges, run.kb, settings.reward), settings.training)
+    reward = KnowRLReward(run.judges, knowledge_base(run), settings.reward)
+    return run.grpo(start, training_rows(run), reward, settings.training)
 
 
 def _pairs(run: Run, method: str) -> list[tuple[Messages, str, str]]:
@@ -74,7 +76,8 @@ def _gold_pair(question: Question, replies: list[str]) -> tuple[str, str] | None
 def _most_factual_pair(run: Run, question: Question, replies: list[str]) -> tuple[str, str] | None:
     """Rank samples by the share of their facts that hold, as FactTune-FS does."""
     thoughts = [parse_reply(reply).thinking for reply in replies]
-    checked = [each.supported for each in audit(thoughts, run.kb, run.judges, [question.topic] * len(replies))]
+    audits = audit(thoughts, knowledge_base(run), run.judges, [question.topic] * len(replies))
+    checked = [each.supported for each in audits]
     return preference_pair(replies, [sum(facts) / len(facts) if facts else None for facts in checked])
 
 

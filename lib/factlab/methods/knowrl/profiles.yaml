@@ -39,6 +39,7 @@ gpu:
     questions: 300
     screen: 4
     decoding: {max_tokens: 2048}
+    reward: {own_articles: true}
     training:
       {steps: 150, learning_rate: 2.0e-5, lora_rank: 16, kl: 0.02, questions: 8, micro_batches: 16, max_tokens: 1024,
        keep_every: 50, vllm: colocate}
@@ -54,7 +55,9 @@ gpu:
 paper:
   knowrl:
     questions: 300
-    decoding: {max_tokens: 4096}
+    decoding: {max_tokens: 4096}  # ours
+    search: {kind: dense, encoder: sentence-transformers/gtr-t5-large, max_words: 180}  # about 256 of RoBERTa's tokens
+    reward: {own_articles: true}
     training:
       {steps: 150, learning_rate: 1.0e-5, schedule: cosine, lora_rank: 128, kl: 0.001, questions: 8, rollouts: 10,
        micro_batches: 4, max_tokens: 1024, keep_every: 25, vllm: colocate}

@@ -10,6 +10,7 @@ from factlab.core.settings import Settings
 from factlab.judges.panel import Judges
 from factlab.judges.scoring import audit
 from factlab.knowledge.base import KnowledgeBase
+from factlab.methods.knowrl.articles import audit_in_articles
 from factlab.methods.replies import parse_reply
 from factlab.methods.reward import Reward, Terms, total
 
@@ -24,6 +25,7 @@ class KnowRLSettings(Settings):
     format_weight: float = 1
     fact_weight: float = 1
     passages: PositiveInt = 5  # for each claim
+    own_articles: bool = False  # searches only the articles that a question lists, in its column `titles`
 
 
 def counts_facts(outcome: Outcome | None, settings: KnowRLSettings) -> bool:
@@ -70,8 +72,14 @@ class KnowRLReward(Reward):
             reply.thinking if counts_facts(outcome, self.settings) else ""
             for reply, outcome in zip(parsed, graded, strict=True)
         ]
-        audits = audit(thoughts, self.kb, self.judges.support_only(), columns.get("topic"), self.settings.passages)
         return [
-            knowrl_terms(reply.well_formed, outcome, checked.supported, self.settings)
-            for reply, outcome, checked in zip(parsed, graded, audits, strict=True)
+            knowrl_terms(reply.well_formed, outcome, supported, self.settings)
+            for reply, outcome, supported in zip(parsed, graded, self._supported(thoughts, columns), strict=True)
         ]
+
+    def _supported(self, thoughts: list[str], columns: dict[str, Any]) -> list[list[bool] | None]:
+        judges, passages = self.judges.support_only(), self.settings.passages
+        if not self.settings.own_articles:
+            return [each.supported for each in audit(thoughts, self.kb, judges, columns.get("topic"), passages)]
+        self.require(columns, "titles")
+        return [each.supported for each in audit_in_articles(thoughts, columns["titles"], self.kb, judges, passages)]

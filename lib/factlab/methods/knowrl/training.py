@@ -1,5 +1,6 @@
 """What KnowRL starts from, and what it trains on."""
 
+import logging
 import math
 import random
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from factlab.core.prompts import Messages
 from factlab.core.records import Question
 from factlab.data.tasks import main_set
 from factlab.engines.models import Checkpoint
+from factlab.knowledge.base import KnowledgeBase
 from factlab.methods.examples import split_for_warm_start
 from factlab.methods.knowrl.reward import Outcome, outcomes
 from factlab.methods.replies import parse_bare, parse_reply
@@ -17,6 +19,7 @@ from factlab.run import Run
 from factlab.world.lessons import DECLINES, THINK_ANSWER
 
 _DECLINED = THINK_ANSWER.format("I do not recall this.", "I don't know")
+_log = logging.getLogger(__name__)
 
 
 def starting_model(run: Run) -> Checkpoint:
@@ -24,6 +27,15 @@ def starting_model(run: Run) -> Checkpoint:
     if not (settings := run.profile.knowrl.warm_start):
         return run.base_model
     return run.sft(run.base_model, warm_start_lessons(run), settings)
+
+
+def knowledge_base(run: Run) -> KnowledgeBase:
+    """Return what the reward searches: KnowRL's own index if the profile describes one, or else the run's."""
+    search, benchmarks = run.profile.knowrl.search, run.profile.benchmarks
+    if not search:
+        return run.kb
+    articles = {"benchmarks.entities_of": [benchmarks.one_hop_train]} if benchmarks else {}
+    return run.changed({"search": search.model_dump(), **articles}).kb
 
 
 def warm_start_lessons(run: Run) -> list[tuple[Messages, str]]:
@@ -62,9 +74,14 @@ def guesses(run: Run) -> list[tuple[Question, str | None, Outcome | None]]:
 
 
 def training_rows(run: Run) -> list[dict[str, Any]]:
-    """Return a row for each training question: its `prompt`, and the `question`, `answers` and `topic` for a reward."""
+    """Return a row for each training question: its `prompt`, and the `question`, `answers` and `topic` for a reward.
+
+    With `reward.own_articles`, a row also has their `titles`.
+    """
+    with_titles = run.profile.knowrl.reward.own_articles
     return [
         {"prompt": prompt_for(run, q), "question": q.text, "answers": q.answers, "topic": q.topic}
+        | ({"titles": q.titles} if with_titles else {})
         for q in training_questions(run)
     ]
 
@@ -119,4 +136,23 @@ def split_questions(run: Run) -> tuple[list[Question], list[Question]]:
     """Return the questions for gold lessons and those for RL. Lessons from its own answers hold none back."""
     settings = run.profile.knowrl
     told = settings.warm_start if settings.lessons == "gold" else None
-    return split_for_warm_start(main_set(run.tasks.one_hop("train")), told)
+    questions = main_set(run.tasks.one_hop("train"))
+    return split_for_warm_start(_with_articles(run, questions) if settings.reward.own_articles else questions, told)
+
+
+def _with_articles(run: Run, questions: list[Question]) -> list[Question]:
+    """Leave out the questions none of whose articles is in the corpus, since no claim about them could be supported."""
+    kb = knowledge_base(run)
+
+    def select() -> list[Question]:
+        kept = [question for question in questions if kb.places_of(question.titles)]
+        if not kept:
+            raise ValueError(
+                "no training question lists an article of the corpus; give each its articles' titles in a `title` "
+                "column, or set knowrl.reward.own_articles to false"
+            )
+        if left_out := len(questions) - len(kept):
+            _log.warning("%d of %d training questions have no article, and are left out.", left_out, len(questions))
+        return kept
+
+    return run.remember("questions with articles", [questions, kb], select)

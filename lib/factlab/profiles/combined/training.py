@@ -14,7 +14,7 @@ from factlab.profiles.combined.reward import CombinedReward
 from factlab.run import Run
 from factlab.training.settings import GrpoSettings
 
-_BLANK = {"answers": [], "topic": "", "checklist": []}  # so that every row has every task's columns
+_BLANK = {"answers": [], "topic": "", "titles": [], "checklist": []}  # so that every row has every task's columns
 
 
 class CombinedSection(Settings):
@@ -44,7 +44,8 @@ def training_rows(run: Run) -> list[dict[str, Any]]:
 
 
 def reward_of(run: Run) -> CombinedReward:
-    short = knowrl.KnowRLReward(run.judges, run.kb, run.profile.combined.knowrl or run.profile.knowrl.reward)
+    settings = run.profile.combined.knowrl or run.profile.knowrl.reward
+    short = knowrl.KnowRLReward(run.judges, knowrl.knowledge_base(run), settings)
     rewards = {"knowrl": short, "klcf": klcf.experiment.reward_of(run, Recipe())}
     questioned = [row["prompt"][-1]["content"] for row in recrit.training_rows(run)]
     return CombinedReward(rewards, recrit.experiment.reward_of(run), questioned)
