@@ -3,6 +3,7 @@
 A claim has `says`, the `table` of its scores, and `tests`. A test reads "metric: left > right" or
 "metric: left = right", on the table's first test set, or with `every_set` on each. A side is a method, a difference
 of methods, or 0. "method@ending" takes the test set whose name ends so, and "table.metric" another table.
+"first/second" is the first method if it was run, and otherwise the second.
 `limit` says what the tests leave out, and `needs` what would let them run. `published` is the paper's own effect.
 """
 
@@ -24,6 +25,7 @@ SAME_WITHIN = 0.03
 COLUMNS = ["claim", "profile", "verdict", "effect", "low", "high", "note"]
 _WORST_FIRST = ["contradicted", "unresolved", "reproduced"]
 _TEST = re.compile(r"(?:(\w+)\.)?(\w+): (.+) ([>=]) (.+)")
+_EITHER = re.compile(r"(\w+)/(\w+)")
 
 
 @dataclass(frozen=True)
@@ -81,13 +83,15 @@ def _outcomes(tables: dict[str, pd.DataFrame], rule: dict[str, Any], test: str) 
     table, name, left, sign, right = parts.groups()
     if (scores := tables.get(table or rule["table"])) is None or scores.empty:
         raise _CannotTest("Needs its notebook to have run, and perhaps in full.")
+    ran = set(scores["method"])
+    left, right = (_EITHER.sub(lambda pair: pair[1] if pair[1] in ran else pair[2], side) for side in (left, right))
     terms = [
         (term, side * (-1 if at else 1))
         for side, sum_ in ((1, left), (-1, right))
         for at, term in enumerate(sum_.split(" - "))
         if term != "0"
     ]
-    if absent := {term.partition("@")[0] for term, _ in terms} - set(scores["method"]):
+    if absent := {term.partition("@")[0] for term, _ in terms} - ran:
         raise _CannotTest(f"Needs a full run, for {', '.join(sorted(absent))}.")
     if not (metric := next((column for column in scores if column.partition("@")[0] == name), None)):
         raise _CannotTest(f"Needs a run that has a case of {name}.")

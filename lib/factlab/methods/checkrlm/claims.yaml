@@ -36,7 +36,7 @@ C5:
   published: F1 +5.7 on 2WikiMQA
   table: checkrlm
   tests:
-  - 'f1: checkrlm_dpo > checkrlm'
+  - 'f1: checkrlm_dpo > checkrlm_before_dpo/checkrlm'
   limit: The smaller gain out of domain is not tested.
 C6:
   says: Both kinds of preference pair together beat either alone.

@@ -28,7 +28,7 @@ MIXES = {"dpo": ("recognition", "correction"), "dpo_recognition": ("recognition"
 _BARE = {"recognise": "List the text's claims as JSON strings.", "correct": "Correct the text from the passages."}
 ABLATIONS = (
     *(name for name in METHODS if name not in HEADLINE),
-    *(f"checkrlm_{name}" for name in ("summary", "dense", "bare_recognise", "bare_correct", *MIXES)),
+    *(f"checkrlm_{name}" for name in ("summary", "dense", "bare_recognise", "bare_correct", "before_dpo", *MIXES)),
 )
 _TIMED_BATCHES, _TIMED_TOGETHER = 8, 20
 _TOKENS_PER_WORD = 1.5  # of passages
@@ -86,7 +86,10 @@ def run_experiment(run: Run) -> dict[str, pd.DataFrame]:
     start = starting_checker(run)
     for name, changes in variants(run).items() if run.full else ():
         scores.append(evaluate(run.changed(changes), {name: Setup("checkrlm", start)}))
-    trained = trained_checkers(run, start)
+    pupil = start if isinstance(start, Checkpoint) else run.profile.checkrlm.dpo_checker or start
+    trained = trained_checkers(run, pupil)
+    if trained and pupil != start:
+        trained = {"before_dpo": pupil, **trained}
     scores += [evaluate(run, {f"checkrlm_{name}": Setup("checkrlm", checker)}) for name, checker in trained.items()]
     untaught = {"untrained": untrained_checker(run)} if run.full and start != untrained_checker(run) else {}
     return {

@@ -181,5 +181,6 @@ paper:
       faiss_index: IVF16384,SQ8  # ours
     preference_questions: 2500
     annotator: {kind: llm, model: {url: "https://api.openai.com/v1", model: gpt-4o-mini, dialect: openai, key_variable: OPENAI_API_KEY, concurrency: 64}}
+    dpo_checker: Qwen/Qwen2.5-14B-Instruct
     dpo: {steps: 664, batch: 8, learning_rate: 5.0e-7, beta: 0.1, nll_weight: 0, trl: {max_length: 8192}}
   prompts: *instructions

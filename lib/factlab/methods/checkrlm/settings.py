@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from factlab.core.prompts import CorrectionPrompt, Prompt, QuestionPrompt, slots
 from factlab.core.settings import Settings
 from factlab.engines.base import Sampling
+from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
 from factlab.judges.llm import LlmSettings
 from factlab.knowledge.settings import SearchSettings
@@ -42,6 +43,7 @@ class CheckRLMSection(Settings):
     grid: tuple[tuple[PositiveFloat, PositiveFloat], ...] = GRID  # the temperature and top_p of each sampled reply
     annotator: LlmSettings | None = None  # ranks those replies; by default, the judges do
     dpo: DpoSettings
+    dpo_checker: Checkpoint | None = None  # trained in place of a checker that is on a server
 
 
 class CheckRLMPrompts(Settings):
