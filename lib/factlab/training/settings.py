@@ -103,6 +103,7 @@ class Launch(Settings):
     processes: PositiveInt = 1  # on each machine, one for each GPU. With an Accelerate file, 1 leaves it to the file
     machines: PositiveInt = 1
     accelerate: str | None = None  # `fsdp`, `ddp`, or the path of an Accelerate configuration file
+    check_memory: bool = True  # refuses to start a run whose plan shows that it cannot fit
 
     @property
     def in_workers(self) -> bool:
