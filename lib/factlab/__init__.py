@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from factlab.judges.scoring import audit, score
     from factlab.knowledge.base import KnowledgeBase
     from factlab.run import Run
+    from factlab.runner import plan
     from factlab.sweeps import sweep
 
 # Imported on first use, so that reading a file does not wait for the rest of the kit.
@@ -39,6 +40,7 @@ _MODULES = {
     "load_judges": "config.loading",
     "load_profile": "config.loading",
     "open_results": "archive",
+    "plan": "runner",
     "read_benchmark": "data.benchmarks",
     "read_corpus": "data.corpora",
     "read_questions": "data.readers",
@@ -48,8 +50,8 @@ _MODULES = {
 }
 __all__ = [
     "KnowledgeBase", "Method", "Passage", "Question", "Run", "Settings", "audit", "compare_results", "list_results",
-    "load_judges", "load_profile", "open_results", "read_benchmark", "read_corpus", "read_questions", "score", "sweep",
-    "write_report",
+    "load_judges", "load_profile", "open_results", "plan", "read_benchmark", "read_corpus", "read_questions", "score",
+    "sweep", "write_report",
 ]  # fmt: skip
 
 

@@ -70,13 +70,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("notebooks", nargs="*", metavar="NOTEBOOK", help="such as 05, knowrl or mine.ipynb; by default, all")
-    add("--profile", default="world", metavar="NAME|FILE", help="world (the default), smoke, small, paper or a file")
+    add("--profile", default="world", metavar="NAME|FILE", help="world (default), smoke, small, gpu, paper or a file")
     add("--full", action="store_true", help="add every baseline and ablation, and two more seeds")
     add("--data", metavar="DIR", help="a folder of benchmark files, in place of the Hub")
     add("--out", metavar="DIR", help="a new or empty folder, or an earlier run's; by default, runs/<profile>")
     add("--store", metavar="DIR", help="models, indexes and samples, to share between runs; by default, OUT/store")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, such as world.seed=7")
     add("--sweep", action="append", default=[], metavar="KEY=[A,B]", help="run once for each value of a setting")
+    add("--plan", action="store_true", help="show the stages, downloads, paid calls, memory and time, and run nothing")
+    add("--hardware", metavar="SPEC", help="for --plan: 24GB, 8x80GB or cpu:16GB; by default, this machine")
     add("--version", action="version", version=f"factlab {version('factlab')}")
     return parser
 
@@ -89,6 +91,10 @@ def _run(options: argparse.Namespace) -> None:
     parameters = {"profile": options.profile, "overrides": parse_overrides(options.set), "full": options.full}
     parameters |= {name: value for name in ("data", "out", "store") if (value := getattr(options, name))}
     run = Run(**parameters)  # so that a bad setting stops it at once
+    if options.plan:
+        return _print_plan(run, options)
+    if options.hardware:
+        raise ValueError("--hardware goes with --plan; a run uses this machine")
     notebooks = choose(options.notebooks, run)
     print(run, flush=True)
     if options.sweep:
@@ -99,6 +105,20 @@ def _run(options: argparse.Namespace) -> None:
     else:
         execute(notebooks, parameters)
         _print_results(run)
+
+
+def _print_plan(run: "Run", options: argparse.Namespace) -> None:
+    from factlab.config.overrides import parse_overrides
+    from factlab.runner import plan
+    from factlab.sweeps import grid_of
+
+    points = grid_of(parse_overrides(options.sweep, "--sweep")) if options.sweep else [{}]
+    plans = [plan(run.changed(point), options.notebooks, options.hardware) for point in points]
+    largest, point = max(zip(plans, points, strict=True), key=lambda pair: pair[0].memory)
+    if point:
+        values = ", ".join(f"{key}={value}" for key, value in point.items())
+        print(f"The sweep has {len(points)} runs. The one that needs the most memory has {values}.\n")
+    print(largest)
 
 
 def _print_results(run: "Run") -> None:

@@ -1,4 +1,4 @@
-"""Choosing notebooks, and running them through papermill, side by side where there are the cores."""
+"""Choosing notebooks, planning them, and running them through papermill, side by side where there are the cores."""
 
 import logging
 import os
@@ -19,6 +19,10 @@ from factlab.core.files import replacing
 from factlab.core.notices import tell
 from factlab.core.paths import bundled
 from factlab.core.progress import TERMINAL_VARIABLE
+from factlab.planning.hardware import Hardware, core_count
+from factlab.planning.plan import Plan
+from factlab.planning.stages import Stage, indexing
+from factlab.profiles import own
 from factlab.run import Run
 
 Parameters = dict[str, Any]  # of a notebook, which are also the arguments of `Run`
@@ -55,15 +59,39 @@ def choose(names: Sequence[str], run: Run) -> list[Path]:
     return sorted(chosen, key=lambda path: path.name)
 
 
+def plan(run: Run, notebooks: str | Sequence[str] = (), hardware: str | None = None) -> Plan:
+    """Work out what some notebooks of a run need, and run nothing. `hardware` is as in `8x80GB`; by default, this."""
+    stems = [path.stem for path in choose(notebooks.split() if isinstance(notebooks, str) else notebooks, run)]
+    machine = Hardware.named(hardware) if hardware else Hardware.here()
+    sections, registered = _sections(run, stems), run.profile.registered
+    stages = list(_stages(run, stems)) if stems != [_OWN] else []
+    if _OWN in stems:
+        stages += [each._replace(name=f"Own files: {each.name}") for each in own.stages(own.with_own_settings(run))]
+    described = [*sections, _GATHERING, _OWN]
+    left_out = [stem for stem in stems if not any(name in stem for name in described)]
+    return Plan(run, stages, machine, left_out + [name for name in sections if not registered[name].stages])
+
+
+def _sections(run: Run, stems: list[str]) -> list[str]:
+    return [each for each in run.profile.registered if _GATHERING in stems or each in " ".join(stems)]
+
+
+def _stages(run: Run, stems: list[str]) -> Iterator[Stage]:
+    yield indexing(run, run.profile.search)
+    for section in _sections(run, stems):
+        method, notebooks = run.profile.registered[section], {each for each in stems if section in each}
+        for stage in method.stages(run) if method.stages else ():
+            if _GATHERING in stems or notebooks != {stage.not_in}:
+                yield stage._replace(name=f"{method.title or section}: {stage.name}")
+
+
 def execute(notebooks: list[Path], *runs: Parameters) -> None:
     """Check every run, and then run the notebooks with each one's parameters."""
     stems = [notebook.stem for notebook in notebooks]
     made = [Run(**parameters) for parameters in runs]
     for run in made if stems != [_OWN] else ():  # which checks its own files
-        preflight.check(
-            run, [each for each in run.profile.registered if _GATHERING in stems or each in " ".join(stems)]
-        )
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        preflight.check(run, _sections(run, stems), list(_stages(run, stems)))
+    cores = core_count()
     with tempfile.TemporaryDirectory() as scratch:
         jobs = [
             job for run, given in zip(made, runs, strict=True) for job in _jobs(notebooks, run, given, Path(scratch))

@@ -38,7 +38,7 @@ def sweep(
     `values` maps a dotted key to a list. The run's folder gets `sweep.csv`, `figures/sweep.png`, and under `sweep/`
     a whole run for each value.
     """
-    base, grid = Run(profile, overrides, data, out, full, store), _grid(read_mapping(values, "sweep"))
+    base, grid = Run(profile, overrides, data, out, full, store), grid_of(read_mapping(values, "sweep"))
     chosen = choose(notebooks.split() if isinstance(notebooks, str) else notebooks, base)
     for point in grid:
         base.changed(point)  # so that a bad value stops the sweep before anything is written
@@ -64,7 +64,7 @@ def sweep(
     return table
 
 
-def _grid(values: Mapping[str, Any]) -> list[dict[str, Any]]:
+def grid_of(values: Mapping[str, Any]) -> list[dict[str, Any]]:
     if not values or not all(isinstance(each, list | tuple | range) and each for each in values.values()):
         raise ValueError("a sweep needs a list of values for each setting, as in knowrl.reward.refusal=[-1,0,1]")
     if math.prod(map(len, values.values())) > MOST_RUNS:

@@ -9,9 +9,10 @@ models:
     {model_type: llama, num_hidden_layers: 32, hidden_size: 960, intermediate_size: 2560, num_attention_heads: 15,
      num_key_value_heads: 5, vocab_size: 49152, tie_word_embeddings: true, dtype: bfloat16}
 
-  Qwen/Qwen3-1.7B:
+  Qwen/Qwen3-1.7B: &qwen3_1_7b
     {model_type: qwen3, num_hidden_layers: 28, hidden_size: 2048, intermediate_size: 6144, head_dim: 128,
      num_attention_heads: 16, num_key_value_heads: 8, vocab_size: 151936, tie_word_embeddings: true, dtype: bfloat16}
+  Skywork/Skywork-Reward-V2-Qwen3-1.7B: *qwen3_1_7b
   Qwen/Qwen3-4B-Instruct-2507:
     {model_type: qwen3, num_hidden_layers: 36, hidden_size: 2560, intermediate_size: 9728, head_dim: 128,
      num_attention_heads: 32, num_key_value_heads: 8, vocab_size: 151936, tie_word_embeddings: true, dtype: bfloat16}
@@ -54,6 +55,8 @@ models:
   sentence-transformers/all-MiniLM-L6-v2: *minilm
   BAAI/bge-large-en-v1.5:
     {model_type: bert, num_hidden_layers: 24, hidden_size: 1024, intermediate_size: 4096, num_attention_heads: 16}
+  sentence-transformers/gtr-t5-large:
+    {model_type: t5, num_layers: 24, d_model: 1024, d_ff: 4096, num_heads: 16, dtype: float16}
 
 # Models and benchmarks whose terms must be accepted on the Hub first.
 gated: [meta-llama/Llama-3.3-70B-Instruct, gpqa]

@@ -20,6 +20,7 @@ class Shape(NamedTuple):
     vocabulary: int
     cached: int  # the numbers that attention keeps for each token
     stored_bytes: int  # of each parameter, in its files
+    config: Any = None
 
 
 def configuration(name: str) -> Any:
@@ -48,8 +49,9 @@ def measure(config: Any) -> Shape:
     """Build the model without storage, and count."""
     import torch
     from transformers import AutoModel
-    from transformers.cache_utils import get_layer_types_and_kwargs
     from transformers.pytorch_utils import Conv1D
+
+    from factlab.engines.sizing import token_bytes
 
     with torch.device("meta"):
         model = AutoModel.from_config(config, trust_remote_code=False)
@@ -57,10 +59,6 @@ def measure(config: Any) -> Shape:
     matrices = [module.weight for module in model.modules() if isinstance(module, torch.nn.Linear | Conv1D)]
     vocabulary, width = model.get_input_embeddings().weight.shape
     head = 0 if getattr(config, "tie_word_embeddings", True) else vocabulary * width
-
-    kinds = get_layer_types_and_kwargs(config)[0]
-    heads = getattr(config, "num_attention_heads", 1)
-    keys = (getattr(config, "num_key_value_heads", None) or heads) * (getattr(config, "head_dim", None) or width // heads)
     return Shape(
         parameters=model.num_parameters() + head,
         linear=sum(matrix.numel() for matrix in matrices),
@@ -68,8 +66,9 @@ def measure(config: Any) -> Shape:
         layers=config.num_hidden_layers,
         width=width,
         vocabulary=vocabulary,
-        cached=2 * keys * sum(kind in ("full_attention", "sliding_attention") for kind in kinds),
+        cached=token_bytes(config, value_bytes=1),
         stored_bytes=(config.dtype or torch.float32).itemsize,
+        config=config,
     )
 
 

@@ -1,7 +1,7 @@
 """How a method describes its stages: which models write, read and train, and on how many tokens."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from factlab.config.judges import JudgeSettings
 from factlab.core.settings import Settings
@@ -11,14 +11,15 @@ from factlab.judges.facts import TrainedExtractorSettings
 from factlab.judges.llm import LlmSettings
 from factlab.judges.local_grader import LocalGraderSettings
 from factlab.judges.nli import NliVerifierSettings
+from factlab.knowledge.settings import SearchSettings
+from factlab.planning.shapes import KNOWN
+from factlab.run import Run
 from factlab.training.settings import TrainSettings
-
-if TYPE_CHECKING:
-    from factlab.run import Run
 
 # A plan reads no data, so it assumes these lengths, in tokens.
 QUESTION, CLAIM, EVIDENCE, INSTRUCTIONS = 100, 25, 150, 150
 TOKENS_PER_WORD = 1.5
+_CORPUS_WORDS = 5e6  # in a corpus of unknown size
 _UNSURE = 0.1  # the share of pairs that a verifier's second model reads
 
 
@@ -70,7 +71,7 @@ def claims_in(limit: float) -> float:
     return max(usual(limit) / CLAIM, 1)
 
 
-def sources(run: "Run", *settings: str) -> list[str]:
+def sources(run: Run, *settings: str) -> list[str]:
     """Return the data that these settings under `benchmarks` name. The world has none."""
     values = [getattr(run.profile.benchmarks, name) for name in settings] if run.profile.benchmarks else []
     return [name for value in values for name in ([value] if isinstance(value, str) else value)]
@@ -102,16 +103,27 @@ def extracting(judges: JudgeSettings, replies: float, limit: float) -> list[Work
     return judging(judges.extractor, replies, usual(limit), limit)
 
 
-def auditing(run: "Run", judges: JudgeSettings, replies: float, limit: float, passages: int = 5) -> list[Work]:
+def auditing(
+    judges: JudgeSettings, search: SearchSettings, replies: float, limit: float, passages: int = 5
+) -> list[Work]:
     """Return the work of extracting each reply's claims, searching for each, and verifying it."""
-    claims, evidence = replies * claims_in(limit), passage_tokens(run, passages)
-    return [*extracting(judges, replies, limit), *searching(run, claims), *judging(judges.verifier, claims, evidence)]
+    claims, evidence = replies * claims_in(limit), passage_tokens(search, passages)
+    verifying = judging(judges.verifier, claims, evidence)
+    return [*extracting(judges, replies, limit), *searching(search, claims), *verifying]
 
 
-def searching(run: "Run", queries: float) -> list[Work]:
-    search = run.profile.search
+def indexing(run: Run, search: SearchSettings, whole: bool = True) -> Stage:
+    """Return the stage that indexes the corpus, or with `whole` off the articles on a few thousand entities."""
+    corpus, entities = sources(run, "corpus"), sources(run, "entities_of")
+    large = sum(KNOWN["corpora"][name]["words"] for name in corpus if name in KNOWN["corpora"])
+    words = large if large and whole and not entities else _CORPUS_WORDS
+    work = [Reading(search.encoder, words / search.max_words, passage_tokens(search, 1))]
+    return Stage("index the corpus", work if search.kind == "dense" else [], [*corpus, *entities])
+
+
+def searching(search: SearchSettings, queries: float) -> list[Work]:
     return [Reading(search.encoder, queries, CLAIM)] if search.kind == "dense" else []
 
 
-def passage_tokens(run: "Run", passages: int) -> float:
-    return passages * run.profile.search.max_words * TOKENS_PER_WORD
+def passage_tokens(search: SearchSettings, passages: int) -> float:
+    return passages * search.max_words * TOKENS_PER_WORD

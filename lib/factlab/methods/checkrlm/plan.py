@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from factlab.engines.models import Checkpoint
+from factlab.engines.settings import Model
 from factlab.judges.llm import LlmSettings
 from factlab.methods.checkrlm.experiment import HEADLINE, MIXES, variants
 from factlab.methods.checkrlm.loop import METHODS
@@ -11,10 +12,10 @@ from factlab.planning.stages import (
     QUESTION,
     TOKENS_PER_WORD,
     Generation,
-    Reading,
     Stage,
     Training,
     Work,
+    indexing,
     judging,
     passage_tokens,
     searching,
@@ -36,35 +37,35 @@ def stages(run: Run) -> Iterator[Stage]:
 
     asked = settings.questions + max(len(tests) - 1, 0) * (settings.other_questions or settings.questions)
     ways = len(HEADLINE) * seeds + (len(METHODS) - len(HEADLINE) + len(variants(run)) if run.full else 0)
-    yield Stage("tests", reasoning(run, ways * asked), tests)
-    if run.full and settings.dense and settings.dense.kind == "dense":
-        yield Stage("second retriever", [Reading(settings.dense.encoder, asked, QUESTION)])
+    yield Stage("tests", reasoning(run, checker, ways * asked), tests)
+    if run.full and settings.dense:
+        yield indexing(run, settings.dense)._replace(name="second index")
 
-    if is_trainable:
-        mixes = len(MIXES) if run.full else 1
-        yield Stage("preference pairs", _pairs(run), sources(run, "multi_hop_train"))
+    if is_trainable or settings.dpo_checker:
+        checker, mixes = checker if is_trainable else settings.dpo_checker, len(MIXES) if run.full else 1
+        yield Stage("preference pairs", _pairs(run, checker), sources(run, "multi_hop_train"))
         yield Stage("DPO", [Training(checker, settings.dpo, _evidence(run), _paragraph(run))], times=mixes)
-        yield Stage("tests after DPO", reasoning(run, mixes * asked))
+        yield Stage("tests after DPO", reasoning(run, checker, (mixes + (not is_trainable)) * asked))
 
 
-def reasoning(run: Run, questions: float) -> list[Work]:
+def reasoning(run: Run, checker: Model | None, questions: float) -> list[Work]:
     """Return the work of answering questions, each with half of the checks that it may have."""
     settings = run.profile.checkrlm
     loop, checks = settings.loop, questions * usual(settings.loop.max_checks)
     return [
         Generation(settings.reasoner, questions, QUESTION, loop.reasoning.max_tokens + loop.answer_tokens),
-        Generation(settings.checker, checks, _evidence(run), 2 * _paragraph(run)),
-        *searching(run, checks * loop.k),
+        Generation(checker, checks, _evidence(run), 2 * _paragraph(run)),
+        *searching(run.profile.search, checks * loop.k),
     ]
 
 
-def _pairs(run: Run) -> list[Work]:
+def _pairs(run: Run, checker: Model | None) -> list[Work]:
     settings, judges = run.profile.checkrlm, run.profile.judges
     units, samples = settings.preference_questions * UNITS, len(settings.grid)
     annotator = settings.annotator or next((judge for _, judge in judges if isinstance(judge, LlmSettings)), None)
     return [
         Generation(settings.reasoner, units, QUESTION, _paragraph(run)),
-        Generation(settings.checker, units * samples, _evidence(run) / samples, 2 * _paragraph(run)),
+        Generation(checker, units * samples, _evidence(run) / samples, 2 * _paragraph(run)),
         *judging(annotator or judges.verifier, 2 * units, _evidence(run) + samples * usual(_paragraph(run))),
     ]
 
@@ -72,7 +73,7 @@ def _pairs(run: Run) -> list[Work]:
 def _evidence(run: Run) -> float:
     """Return the tokens in a request for a correction: a paragraph, and passages for two queries."""
     loop = run.profile.checkrlm.loop
-    return _paragraph(run) + min(passage_tokens(run, 2 * loop.k), TOKENS_PER_WORD * loop.evidence_words)
+    return _paragraph(run) + min(passage_tokens(run.profile.search, 2 * loop.k), TOKENS_PER_WORD * loop.evidence_words)
 
 
 def _paragraph(run: Run) -> float:

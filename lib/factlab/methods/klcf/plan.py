@@ -43,14 +43,17 @@ def _online(run: Run) -> Iterator[Stage]:
     recipes = [RECIPES[name] for name in (*(RECIPES if run.full else HEADLINE), *HEADLINE * (seeds - 1))]
     rewards = Counter(recipe.reward for recipe in recipes if recipe.trainer == "grpo")
     policy, rollouts = Training(model, training, QUESTION, limit), training.steps * training.rows
-    with_checklists = rewards["klcf"] + rewards["p_true"]
-    yield Stage("GRPO", [policy, *reward_work(run, rollouts, limit)], times=with_checklists)
+    with_checklists, reward = rewards["klcf"] + rewards["p_true"], reward_work(run, rollouts, limit)
+    yield Stage("GRPO", [policy, *reward], times=with_checklists - run.full)
     if run.full:
-        searching = [policy, *_audits(run, rollouts), *_preference(run, rollouts, limit)]
+        yield Stage("GRPO without thinking", [policy._replace(model=settings.plain_model or model), *reward])
+        distilled = settings.distilled or model
+        if not settings.distilled:
+            yield Stage("SFT baseline", [Training(model, settings.sft, QUESTION, QUESTION)])
+        searching = [policy._replace(model=distilled), *_audits(run, rollouts), *_preference(run, rollouts, limit)]
         yield Stage("GRPO baselines", searching, times=rewards.total() - with_checklists)
-        yield Stage("SFT baseline", [Training(model, settings.sft, QUESTION, QUESTION)])
         yield Stage("preference pairs", reward_work(run, settings.train_queries * settings.samples, limit))
-        yield Stage("DPO baselines", [Training(model, settings.dpo, QUESTION, limit)], times=2)
+        yield Stage("DPO baselines", [Training(distilled, settings.dpo, QUESTION, limit)], times=2)
     tested = len(recipes) + seeds * len(HEADLINE)  # the headline methods are also tested greedily
     yield Stage("tests", long_answers(run, tested * (len(sources(run, "long_form_test")) or 1)))
 
@@ -73,7 +76,7 @@ def long_answers(run: Run, tests: float) -> list[Work]:
 
 
 def _audits(run: Run, replies: float) -> list[Work]:
-    return auditing(run, _judges(run), replies, _answer(run, run.profile.klcf.training.max_tokens))
+    return auditing(_judges(run), run.profile.search, replies, _answer(run, run.profile.klcf.training.max_tokens))
 
 
 def _preference(run: Run, replies: float, limit: float) -> list[Work]:

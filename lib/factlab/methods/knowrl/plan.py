@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from factlab.methods.knowrl.evaluation import SAMPLED_RUNS
 from factlab.methods.knowrl.experiment import ABLATIONS, HEADLINE, VARIANTS
-from factlab.planning.stages import QUESTION, Generation, Stage, Training, Work, auditing, grading, sources
+from factlab.planning.stages import QUESTION, Generation, Stage, Training, Work, auditing, grading, indexing, sources
 from factlab.run import Run
 
 
 def stages(run: Run) -> Iterator[Stage]:
     settings, seeds = run.profile.knowrl, len(run.replicates())
     training, data = settings.training, sources(run, "one_hop_train")
+    if settings.search:
+        yield indexing(run, settings.search, whole=False)._replace(name="index its articles")
     if settings.warm_start:
         yield Stage("warm start", [Training(None, settings.warm_start, QUESTION, QUESTION)], data, seeds)
 
@@ -19,7 +21,7 @@ def stages(run: Run) -> Iterator[Stage]:
     yield Stage("GRPO", grpo, data, seeds + (len(VARIANTS) - 1 if run.full else 0))
     if run.full:
         samples = settings.dpo.steps * settings.dpo.batch * training.rollouts
-        pairs = auditing(run, run.profile.judges, samples, training.max_tokens)
+        pairs = auditing(run.profile.judges, settings.search or run.profile.search, samples, training.max_tokens)
         yield Stage("SFT baseline", [Training(None, settings.sft, QUESTION, QUESTION)])
         yield Stage("preference pairs", [Generation(None, samples, QUESTION, training.max_tokens), *pairs])
         yield Stage("DPO baselines", [Training(None, settings.dpo, QUESTION, training.max_tokens)], times=2)
@@ -34,8 +36,9 @@ def stages(run: Run) -> Iterator[Stage]:
 
 
 def reward_work(run: Run, replies: float, limit: float) -> list[Work]:
-    judges = run.profile.judges
-    return [*grading(judges, replies), *auditing(run, judges, replies, limit, run.profile.knowrl.reward.passages)]
+    settings, judges = run.profile.knowrl, run.profile.judges
+    facts = auditing(judges, settings.search or run.profile.search, replies, limit, settings.reward.passages)
+    return [*grading(judges, replies), *facts]
 
 
 def answering(run: Run, tests: float, limit: int | None = None) -> list[Work]:

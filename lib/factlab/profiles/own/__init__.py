@@ -3,7 +3,8 @@
 from factlab.profiles.own.comparison import FAILURES, RATES, compare, overview, test_questions, trained_model
 from factlab.profiles.own.estimate import estimate
 from factlab.profiles.own.export import export
-from factlab.profiles.own.files import run_on_files
+from factlab.profiles.own.files import run_on_files, with_own_settings
+from factlab.profiles.own.plan import stages
 
 __all__ = [
     "FAILURES",
@@ -13,6 +14,8 @@ __all__ = [
     "export",
     "overview",
     "run_on_files",
+    "stages",
     "test_questions",
     "trained_model",
+    "with_own_settings",
 ]

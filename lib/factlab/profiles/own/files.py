@@ -2,7 +2,6 @@
 
 from functools import reduce
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,6 +12,7 @@ from factlab.data.tasks import BenchmarkSettings, BenchmarkTasks, main_set
 from factlab.methods import checkrlm
 from factlab.methods.checkrlm.checker import checker_lessons
 from factlab.methods.knowrl.training import split_questions
+from factlab.profiles.own.plan import stages
 from factlab.run import Run
 
 FEWEST_TEST_QUESTIONS = 10
@@ -31,18 +31,18 @@ def run_on_files(run: Run) -> Run:
         one_hop_train=questions,
         one_hop_test=questions,
     )
-    changed = run.changed(_changes(run)).on_tasks(BenchmarkTasks(settings, None), "own")
+    changed = with_own_settings(run).on_tasks(BenchmarkTasks(settings, None), "own")
     _require_enough_questions(changed)
-    preflight.check(changed, ["checkrlm", "knowrl"])
+    preflight.check(changed, ["checkrlm", "knowrl"], list(stages(changed)))
     if changed.profile.checkrlm.warm_start and checkrlm.can_train_checker(changed):
         checker_lessons(changed)  # which fails if the corpus can teach nothing
     return changed
 
 
-def _changes(run: Run) -> dict[str, Any]:
-    """Return the profile's changes for this notebook. A setting that the user has given wins over a built-in change."""
+def with_own_settings(run: Run) -> Run:
+    """Apply the profile's changes for this notebook. A setting that the user has given wins over a built-in change."""
     layers = [run.profile.own.changes, run.given, run.given.get("own", {}).get("changes", {})]
-    return reduce(merged, [*layers, {"checkrlm.reasoner": None}], {})
+    return run.changed(reduce(merged, [*layers, {"checkrlm.reasoner": None}], {}))
 
 
 def _named_files(questions: str | None, corpus: str | None) -> tuple[str, str]:

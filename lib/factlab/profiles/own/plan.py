@@ -24,7 +24,8 @@ def stages(run: Run, sizes: Sizes | None = None) -> Iterator[Stage]:
     """Without `sizes`, take as many questions to train as the settings let test."""
     checking, knowing, judges = run.profile.checkrlm, run.profile.knowrl, run.profile.judges
     count, limit, training = min(checking.questions, knowing.questions), knowing.decoding.max_tokens, knowing.training
-    train, test, question, passage, reply = sizes or Sizes(count, count, CLAIM, passage_tokens(run, 1), usual(limit))
+    assumed = Sizes(count, count, CLAIM, passage_tokens(run.profile.search, 1), usual(limit))
+    train, test, question, passage, reply = sizes or assumed
     evidence, samples = checking.loop.k * passage, 1 + knowing.screen
 
     guesses = Generation(None, train * samples, question / samples, limit)
@@ -35,7 +36,7 @@ def stages(run: Run, sizes: Sizes | None = None) -> Iterator[Stage]:
     yield Stage("KnowRL", [Training(None, training, question, training.max_tokens), *reward])
     if checking.warm_start and isinstance(checking.checker, Checkpoint | None):
         lessons = Training(checking.checker, checking.warm_start, reply + evidence / REPAIRS_PER_SEARCH, limit)
-        yield Stage("the checker's warm start", [lessons])
+        yield Stage("checker's warm start", [lessons])
     answers = Generation(None, 6 * test, question + evidence / 6, checking.loop.reasoning.max_tokens)
     checks = Generation(checking.checker, 2 * test, evidence + 2 * reply, checking.loop.checking.max_tokens)
-    yield Stage("answering in six ways, two with checks", [answers, checks, *grading(judges, 6 * test)])
+    yield Stage("answering in six ways", [answers, checks, *grading(judges, 6 * test)])

@@ -1,0 +1,47 @@
+"""A profile's models on some hardware."""
+
+from functools import cache, cached_property
+from typing import Any
+
+from factlab.config.profile import Profile
+from factlab.engines.models import Checkpoint
+from factlab.planning.hardware import Hardware
+from factlab.planning.shapes import Shape, shape_of, world_shape
+
+
+class Machine:
+    def __init__(self, profile: Profile, hardware: Hardware) -> None:
+        self.profile, self.hardware = profile, hardware
+        self.named_shape = cache(shape_of)
+
+    @cached_property
+    def processes(self) -> int:
+        """The processes that share a training step, on all machines."""
+        return self.profile.launch.world_size(self.cards)
+
+    @property
+    def cards(self) -> int:
+        """The GPUs of one machine."""
+        return self.hardware.devices // self.profile.launch.machines if self.hardware.kind == "cuda" else 0
+
+    def shape(self, model: Checkpoint | None) -> Shape:
+        model = model or self.profile.model
+        return self.named_shape(model.path) if model else world_shape(self.profile.pretraining)
+
+    def value_bytes(self, model: Checkpoint | None) -> int:
+        """Return the bytes of each of a loaded model's weights."""
+        model = model or self.profile.model
+        return {"auto": self.fast_bytes, "bfloat16": 2, "float32": 4}[model.dtype if model else "float32"]
+
+    @property
+    def fast_bytes(self) -> int:
+        return 2 if self.hardware.has_bf16 else 4
+
+    def weights(self, model: Checkpoint | None) -> int:
+        return self.shape(model).parameters * self.value_bytes(model)
+
+    def launched(self, changes: dict[str, Any]) -> "Machine":
+        """Return this machine under other settings of `launch`."""
+        other = Machine(self.profile.changed(launch=changes), self.hardware) if changes else self
+        other.named_shape = self.named_shape
+        return other
