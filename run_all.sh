@@ -21,7 +21,8 @@ export PATH=$venv/bin:$PATH JUPYTER_PREFER_ENV_PATH=1
 case ${1:-} in
 test)
     shift && cd "$root"
-    [[ ${1:-} == --slow ]] && shift && set -- -m '' "$@"
+    [[ ${1:-} == --gpu ]] && shift && exec pytest -m gpu -rs --durations 5 tests/gpu "$@"
+    [[ ${1:-} == --slow ]] && shift && set -- -m 'not gpu' "$@"
     ruff check . && ruff format --check -q . && mypy && lint-imports && OMP_NUM_THREADS=1 exec pytest -n 2 --dist loadfile "$@"
     ;;
 bench) shift && exec python "$root/tests/benchmarks/main.py" "$@" ;;

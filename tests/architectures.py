@@ -156,5 +156,5 @@ def plain_logits(model, prompt, tokens):
 
     One pass over the whole would differ for longrope, whose frequencies depend on the length of its input.
     """
-    contexts = (torch.tensor([prompt + tokens[:count]]) for count in range(len(tokens)))
+    contexts = (torch.tensor([prompt + tokens[:count]], device=model.device) for count in range(len(tokens)))
     return torch.stack([model(ids, use_cache=False).logits[0, -1] for ids in contexts])
