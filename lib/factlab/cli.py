@@ -21,6 +21,7 @@ _OTHER_COMMANDS = """other commands:
 in a checkout:
   lab               JupyterLab
   test [--slow]     lint, types, tests and the notebooks
+  test --gpu        the tests that need a GPU
   publish DIR       copy a run's results into the checkout
   bench             the speed benchmarks"""
 
