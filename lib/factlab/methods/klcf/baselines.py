@@ -9,6 +9,7 @@ from factlab.core.prompts import Messages
 from factlab.core.records import Passage, show_passages
 from factlab.core.sentences import split_sentences
 from factlab.engines.base import Completion, Engine, Request, Sampling
+from factlab.engines.chat import asks_for_thinking
 from factlab.judges.panel import Judges
 from factlab.judges.scoring import audit
 from factlab.knowledge.base import KnowledgeBase
@@ -86,7 +87,7 @@ async def chain_of_verification(engine: Engine, prompts: Any, draft: Request, to
     careful = Sampling(max_tokens=draft.sampling.max_tokens)
 
     async def ask(prompt: Messages) -> Completion:
-        return await engine.generate(Request(prompt, careful))
+        return await engine.generate(Request(prompt, careful, thinking=asks_for_thinking(prompt)))
 
     async def test(sentence: str) -> Passage:
         question = await ask(prompts.probe.messages(claim=sentence))

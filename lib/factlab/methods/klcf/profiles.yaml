@@ -70,6 +70,7 @@ small:
 
 gpu:
   klcf:
+    plain_model: Qwen/Qwen2.5-1.5B-Instruct  # Apache-2.0, of a like size, and unlike the profile's it never thinks
     train_queries: 250
     test_queries: 200
     full_answer: 16  # the local extractor's claims are whole sentences
