@@ -100,6 +100,8 @@ TEMPLATES = {  # TRL's copies, each with its model's first token, end token and 
     "qwen2_5": (None, "<|im_end|>", _CHATML),
     "qwen2_5_base": (None, "<|endoftext|>", _CHATML),  # ends a turn with another token than its end token
     "qwen3": (None, "<|im_end|>", _CHATML),  # leaves the model to open its thinking
+    "qwen3_instruct_2507": (None, "<|im_end|>", _CHATML),  # never thinks
+    "qwen3_thinking_2507": (None, "<|im_end|>", _CHATML),  # always opens the thinking, as QwQ's does
     "qwen3_5_think": (None, "<|im_end|>", _CHATML),  # opens the thinking
     "qwen3_5_nothink": (None, "<|im_end|>", _CHATML),  # opens and closes it
     "smollm3": (None, "<|im_end|>", _CHATML),
@@ -116,7 +118,8 @@ TEMPLATES = {  # TRL's copies, each with its model's first token, end token and 
 def tiny(name, **changes):
     """Build an architecture with seeded weights, in float32, ready for inference."""
     kind, settings = ARCHITECTURES[name]
-    config = AutoConfig.for_model(kind, **settings | changes)
+    in_text = {"text_config": settings["text_config"] | changes} if "text_config" in settings else changes
+    config = AutoConfig.for_model(kind, **settings | in_text)
     torch.manual_seed(0)
     family = AutoModelForImageTextToText if "vision_config" in settings else AutoModelForCausalLM
     return family.from_config(config).eval()
