@@ -2,18 +2,18 @@
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from tests.architectures import saved
 from tests.training.stand_in import StandIn
-from transformers import TrainerState
 
 from factlab.engines.models import Checkpoint
 from factlab.methods.recrit.rollouts import Dialogues
 from factlab.methods.recrit.settings import Pushback, ReCritSettings
-from factlab.training import snapshots
+from factlab.training import rollouts, snapshots
 from factlab.training.launch import train_here
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings, TrainSettings
 
@@ -90,13 +90,14 @@ def run(training, models, folder):
     with pytest.MonkeyPatch.context() as patch:
         if getattr(training.settings, "vllm", None):
             StandIn(start.path, training.server_rank).install(patch.setattr)
+            patch.setattr(rollouts, "policy_of", partial(rollouts.policy_of, in_step=True))  # which is a collective
         train_here(start, ROWS[type(training.settings)], training.settings, 0, folder, reward)
 
 
 def run_until_interrupted(training, models, folder):
     """Stop as the third step begins, with a snapshot of the second."""
 
-    def interrupt(self, args, state: TrainerState, *others, **_):
+    def interrupt(self, args, state, *others, **_):
         if state.global_step == 2:
             raise KeyboardInterrupt
         begin(self, args, state, *others)

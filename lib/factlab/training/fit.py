@@ -1,6 +1,5 @@
 """What every trainer shares: the model to train, the arguments, progress, resuming and saving."""
 
-import os
 import shutil
 from pathlib import Path
 from typing import Any
@@ -45,6 +44,15 @@ def trainable(start: Checkpoint, settings: TrainSettings, seed: int) -> Any:
     return model
 
 
+def standing_bytes(model: Any, has_reference: bool) -> int:
+    """Return what a model that `trainable` gave will hold on each device all through its training."""
+    processes, is_sharded = sharding.world_size(), sharding.is_sharded()
+    trained = 20 if processes > 1 and not is_sharded else 16  # with its gradient and moments, and DDP's buckets
+    total = sum(trained * weight.numel() if weight.requires_grad else weight.nbytes for weight in model.parameters())
+    total += 2 * model.num_parameters() if has_reference else 0
+    return total // processes if is_sharded else total
+
+
 def _unused_by_text(model: Any) -> set[Any]:
     """Return the modules that text never reaches, such as a vision tower. Their missing gradients would stop DDP."""
     used = {*model.get_decoder().modules(), model.get_output_embeddings()}
@@ -73,7 +81,7 @@ def _lora(model: Any, rank: int) -> LoraConfig:
 
 def configuration(kind: Any, settings: TrainSettings, seed: int, folder: Path, parameters: int = 0, **own: Any) -> Any:
     """Build a trainer's configuration of this kind. A step has the same rows however many processes share it."""
-    processes = int(os.environ.get("WORLD_SIZE", 1))
+    processes = sharding.world_size()
     in_order = isinstance(settings, SftSettings) and not settings.shuffle
     on_cpu, is_sharded = device_kind() == "cpu", sharding.is_sharded()
     shared = {

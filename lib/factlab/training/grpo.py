@@ -9,9 +9,10 @@ from datasets import Dataset
 from transformers import TrainerCallback
 from trl import GRPOConfig
 
+from factlab.core.hardware import free_memory
 from factlab.engines.base import encodable
 from factlab.engines.models import Checkpoint
-from factlab.training.fit import LoadReferenceOnHost, configuration, fit, prepare, trainable
+from factlab.training.fit import LoadReferenceOnHost, configuration, fit, prepare, standing_bytes, trainable
 from factlab.training.internals import Trainer
 from factlab.training.no_signal import all_tied, stop_if_no_signal
 from factlab.training.rollouts import one_turn
@@ -57,9 +58,12 @@ def grpo_trainer(
     if len(rows) < settings.questions:
         raise ValueError(f"a step takes {settings.questions} questions, and there are only {len(rows)}")
     rollouts = getattr(reward, "rollouts", None) or one_turn
-    turns = 1 if rollouts is one_turn else getattr(rollouts, "turns", None)
-    sizes = colocated_arguments(start, rows, turns, settings) if settings.vllm == "colocate" else {}
-    model = trainable(start, settings, seed)
+    free = free_memory() if settings.vllm == "colocate" else 0
+    model, sizes = trainable(start, settings, seed), {}
+    if settings.vllm == "colocate":
+        turns = 1 if rollouts is one_turn else getattr(rollouts, "turns", None)
+        spare = free - standing_bytes(model, has_reference=bool(settings.kl) and not settings.lora_rank)
+        sizes = colocated_arguments(start, rows, turns, settings, spare)
     config = grpo_config(settings, seed, folder, model.num_parameters(), **sizes)
     replica = Replica(model) if is_sharded() and not config.use_vllm else None
     trainer = Trainer(

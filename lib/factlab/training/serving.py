@@ -18,39 +18,42 @@ from factlab.engines.models import Checkpoint
 from factlab.engines.sizing import engine_bytes
 from factlab.engines.stacking import write_for_vllm
 from factlab.training.settings import GrpoSettings
-from factlab.training.sharding import reshard
+from factlab.training.sharding import reshard, world_size
 
 LARGEST_GAP = 0.25  # in nats, on average, between vLLM's log-probabilities and the policy's
 FEEDBACK_TOKENS = 256  # of room for what stands between two turns
-LEAST_SHARE, CACHED_ROWS, WORKING_BYTES = 0.3, 8, 3 << 30  # of a colocated vLLM. The first is TRL's own default
+WORKSPACE = 2 << 30  # bytes that vLLM needs beside its weights and its cache
+CACHE_SHARE = 1 / 3  # of the memory that the weights and the optimiser leave. The rest is for the passes
 
 _PROBES, _PROBE_PROMPT = 4, 256  # rows, and the most tokens of their prompt
 _PROBE_SAMPLING = {"max_completion_length": 32, "temperature": 1.0, "top_p": 1.0, "top_k": 0, "min_p": 0.0}
 _PROBE_SAMPLING |= {"repetition_penalty": 1.0}
 
 
-def colocated_share(config: Any, settings: GrpoSettings, length: int, total: int) -> float:
-    """Return a colocated vLLM's share of a device of `total` bytes: its weights, and a cache for rows of `length`."""
-    part = engine_bytes(config, CACHED_ROWS * length) / settings.trl.get("vllm_tensor_parallel_size", 1)
-    fitting = math.ceil(100 * (part + WORKING_BYTES) / total) / 100
-    return settings.trl.get("vllm_gpu_memory_utilization", max(fitting, LEAST_SHARE))
+def colocated_bytes(config: Any, length: int, rows: int, spare: int, parts: int = 1) -> int:
+    """Return what a colocated vLLM takes of the `spare` bytes on each of the `parts` devices that share it.
+
+    That is its weights and a cache for one rollout of `length`, and for more of the `rows` as far as there is room.
+    """
+    least, most = (engine_bytes(config, count * length) // parts + WORKSPACE for count in (1, rows * parts))
+    return min(least + max(int(CACHE_SHARE * (spare - least)), 0), most)
 
 
 def colocated_arguments(
-    start: Checkpoint, rows: list[dict[str, Any]], turns: int | None, settings: GrpoSettings
+    start: Checkpoint, rows: list[dict[str, Any]], turns: int | None, settings: GrpoSettings, spare: int
 ) -> dict[str, Any]:
     """Size a colocated vLLM for the longest rollout. Where the number of turns is unknown, that is the whole window."""
     config, tokenizer = start.config(), start.tokenizer()
     prompt = max(len(encode(tokenizer, Request(row["prompt"], Sampling()))) for row in rows)
-    longest = prompt + (turns or 1) * (settings.max_tokens + FEEDBACK_TOKENS)
-    window = context_window(config)
-    share = colocated_share(config, settings, min(longest, window), total_memory())
+    longest = prompt + turns * (settings.max_tokens + FEEDBACK_TOKENS) if turns else context_window(config)
+    length = settings.trl.get("vllm_max_model_length") or min(longest, context_window(config))
+    parts = settings.trl.get("vllm_tensor_parallel_size", 1)
+    share = colocated_bytes(config, length, settings.rows // world_size(), spare, parts) / total_memory()
     if share >= 1:
         raise ValueError(
-            f"a colocated vLLM needs {share:.0%} of each device for {start.name}; "
-            "raise trl.vllm_tensor_parallel_size, or set vllm: server"
+            f"a colocated vLLM needs {share:.0%} of each device for {start.name} and rollouts of {length} tokens; "
+            "raise trl.vllm_tensor_parallel_size, lower trl.vllm_max_model_length, or set vllm: server"
         )
-    length = min(longest, window) if turns else None
     return {"vllm_gpu_memory_utilization": share, "vllm_max_model_length": length}
 
 

@@ -14,6 +14,11 @@ from factlab.core.hardware import device, device_kind
 from factlab.engines.adapters import streamline
 
 
+def world_size() -> int:
+    """Count the processes that train together with this one."""
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
 def is_sharded() -> bool:
     """Tell whether this process was launched for FSDP. On a CPU that takes a build of PyTorch with no GPU support."""
     can_shard = device_kind() == "cuda" or torch.accelerator.current_accelerator() is None
