@@ -20,7 +20,7 @@ from factlab.planning.plan import Plan, data_names, model_names
 from factlab.planning.shapes import configuration
 from factlab.planning.stages import Stage
 from factlab.run import Run
-from factlab.training.checks import check_trainer
+from factlab.training.checks import check_launch, check_trainer
 from factlab.training.settings import TrainSettings
 
 _log = logging.getLogger(__name__)
@@ -29,10 +29,10 @@ _log = logging.getLogger(__name__)
 def check(run: Run, sections: Collection[str], stages: Sequence[Stage] = ()) -> None:
     """Raise an error that names the first fault in the way of these methods. The built-in world needs few checks."""
     profile = run.profile
-    profile.launch.accelerate_file()
+    processes = check_launch(profile.launch)
     parts = [profile.model, profile.judges, *(getattr(profile, section) for section in sections)]
     for settings in find_all(TrainSettings, parts):
-        check_trainer(settings, profile.launch.processes)
+        check_trainer(settings, processes)
     if lacks := [*_missing_keys(parts), *_unreadable_data(run, stages), *_unreadable_models(run, stages)]:
         raise ValueError("\n".join(lacks))
     if profile.launch.check_memory and model_names(run, stages):

@@ -9,8 +9,7 @@ from factlab.planning.hardware import GB
 from factlab.planning.machine import Machine
 from factlab.planning.shapes import Shape
 from factlab.planning.stages import Generation, Reading, Training, Work
-from factlab.training.fit import CHECKPOINTING_FROM
-from factlab.training.settings import DpoSettings, GrpoSettings
+from factlab.training.settings import DpoSettings, GrpoSettings, recomputes_activations
 
 _PROCESS = {"cpu": 0.8 * GB, "mps": 0.3 * GB, "cuda": 1 * GB}  # libraries, or a GPU's context and workspace
 _SAVED = 1.5  # the numbers that a backward pass keeps of a token, for each input and output of a matrix
@@ -79,13 +78,13 @@ def _training(work: Training, machine: Machine) -> float:
         weights = shape.parameters * (_FULL_TRAINING + (2 if has_reference else 0))
     tokens = settings.rows_per_pass(machine.processes) * (work.prompt + work.limit)
     tokens *= 2 if isinstance(settings, DpoSettings) else 1
-    passing = _activations(shape, tokens, machine.fast_bytes)
+    passing = _activations(shape, tokens, machine.fast_bytes, machine.hardware.kind != "cpu")
     return on_device * (weights / shards + passing + _rollouts(work, machine))
 
 
-def _activations(shape: Shape, tokens: float, size: int) -> float:
+def _activations(shape: Shape, tokens: float, size: int, on_gpu: bool) -> float:
     layer = _SAVED * shape.edges / shape.layers * size
-    if shape.parameters < CHECKPOINTING_FROM:
+    if not recomputes_activations(shape.parameters, on_gpu):
         return tokens * shape.layers * layer
     return tokens * (shape.layers * shape.width * size + 2 * layer)
 
