@@ -1,4 +1,4 @@
-"""A stand-in for a vLLM server, behind TRL's own client interface. It samples with transformers from what it is sent."""
+"""A stand-in for a vLLM server, with the interface of TRL's client. It samples from the weights that it is sent."""
 
 import torch
 import transformers

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from tests.architectures import tiny
+from torch.profiler import profile
 from trl.trainer.utils import add_fused_lm_head
 
 from factlab.core.hardware import device
@@ -65,23 +66,32 @@ def test_short_and_long_rows_get_the_scores_and_gradients_of_the_plain_pass(name
     )
 
 
-@pytest.mark.parametrize("name", ["llama", "mistral_window"])
+@pytest.mark.parametrize("name", ["llama", "mistral_window", "qwen3_5"])
 def test_memory_grows_in_proportion_to_length(name):
-    model = scoring(name, max_position_embeddings=4096, num_hidden_layers=1)
+    model = scoring(name, max_position_embeddings=4096, num_hidden_layers=2 if name == "qwen3_5" else 1)
 
     def bytes_kept(length):
         ids, kept = torch.randint(256, (2, length), device=device()), {}
-        ids[:, :100] = 7
+        ids[:, :100], present = 7, torch.ones_like(ids)
+        present[0, -10:] = 0
 
         def keep(tensor):
             kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
             return tensor.detach()
 
         with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
-            model(input_ids=ids, attention_mask=torch.ones_like(ids), labels=ids, fused_lm_head=True)
+            model(input_ids=ids, attention_mask=present, labels=ids.where(present > 0, -100), fused_lm_head=True)
         return sum(kept.values())
 
     assert 1.8 < bytes_kept(4096) / bytes_kept(2048) < 2.1
+
+
+def test_the_tree_of_four_long_rows_takes_a_few_numbers_for_each_token():
+    rows = torch.randint(150_000, (4, 8192)).tolist()
+    with profile(profile_memory=True) as recorded:
+        tree = Tree.of(rows, [False] * 4)
+    assert tree.tokens.numel() == 4 * 8192
+    assert sum(max(event.self_cpu_memory_usage, 0) for event in recorded.events()) < 200 * tree.tokens.numel()
 
 
 def test_a_model_that_ignores_the_positions_it_is_given_fails_the_trial():

@@ -16,8 +16,8 @@ from factlab.training.fit import LoadReferenceOnHost, configuration, fit, prepar
 from factlab.training.internals import Trainer
 from factlab.training.no_signal import all_tied, stop_if_no_signal
 from factlab.training.rollouts import one_turn
-from factlab.training.settings import GrpoSettings
 from factlab.training.serving import colocated_arguments, keep_in_step
+from factlab.training.settings import GrpoSettings
 from factlab.training.sharding import Replica, is_sharded
 
 _log = logging.getLogger(__name__)

@@ -68,7 +68,7 @@ def train(
 
 
 def uses_workers(settings: Any, launch: Launch) -> bool:
-    """Tell whether a training runs in other processes. A colocated vLLM gives its memory back only when its own ends."""
+    """Tell whether a training runs in other processes. A colocated vLLM holds its memory until its process ends."""
     return launch.in_workers or (isinstance(settings, GrpoSettings) and settings.vllm == "colocate")
 
 
