@@ -4,6 +4,8 @@ import pytest
 import torch
 from pytest import approx
 
+from factlab.notebook import hold_to_trainer
+from factlab.training import fit, inspection
 from factlab.training.inspection import inspect_dpo, inspect_grpo
 from factlab.training.rollouts import one_turn
 from factlab.training.settings import DpoSettings, GrpoSettings
@@ -61,6 +63,22 @@ def test_the_hand_formula_gives_the_trainer_s_loss_and_gradient(tiny_model, capf
     assert group.rewards.tolist() == approx(again, nan_ok=True)
     assert group.row == ROWS[2] and group.columns["name"] == ["Oso"] * 4
     assert (0.25 in group.weights) == isinstance(reward, Weighted)
+
+
+def test_a_large_model_trains_an_adapter_and_a_loss_by_hand_holds_no_activations(tiny_model, monkeypatch):
+    monkeypatch.setattr(inspection, "_is_large", lambda _: True)
+    monkeypatch.setattr(inspection, "has_bf16", lambda: True)
+    monkeypatch.setattr(fit, "recomputes_activations", lambda *_: True)
+    group, kept = inspect_grpo(tiny_model.changed(dtype="auto"), ROWS, by_tokens, settings()), []
+    kinds = {(weight.dtype, weight.requires_grad) for weight in group._policy.model.parameters()}
+    assert kinds == {(torch.bfloat16, False), (torch.float32, True)}
+    with torch.autograd.graph.saved_tensors_hooks(lambda each: kept.append(each.numel()) or each, lambda each: each):
+        *_, loss = grpo_by_hand(group, 0.5)
+    assert max(kept) <= group.weights.numel()
+    assert group.gradient_norm > 0.2
+    assert hold_to_trainer(loss, group).shape == (2, 2)
+    with pytest.raises(AssertionError, match="not the one"):
+        hold_to_trainer(2 * loss, group)
 
 
 def test_tied_groups_are_passed_over_and_no_kl_weight_still_has_a_reference(tiny_model):

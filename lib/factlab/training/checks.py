@@ -7,10 +7,7 @@ from typing import Any
 
 from factlab.training.settings import PREFIX_VARIABLE, DpoSettings, GrpoSettings, Launch, TrainSettings
 
-_KINDS = (
-    "FSDP",
-    "MULTI_GPU",
-)  # of Accelerate's. The others split a model in ways that passes and snapshots do not know
+_KINDS = "FSDP", "MULTI_GPU"  # the others split a model in ways that our passes and snapshots do not know
 
 
 def check_launch(launch: Launch) -> int:

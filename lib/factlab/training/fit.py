@@ -122,8 +122,8 @@ class LoadReferenceOnHost(TrainerCallback):
 
     def on_init_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         is_narrow = sharding.is_sharded() and _can_be_narrow(args)
-        args.model_init_kwargs = {"device_map": None, "dtype": "bfloat16" if is_narrow else "float32"}
-        args.model_init_kwargs["use_safetensors"] = True
+        ours = {"device_map": None, "dtype": "bfloat16" if is_narrow else "float32", "use_safetensors": True}
+        args.model_init_kwargs = ours | (args.model_init_kwargs or {})
 
 
 def _can_be_narrow(args: Any) -> bool:

@@ -1,6 +1,7 @@
 """One real group or preference pair, with the trainer's own numbers, to hold a calculation by hand against.
 
 The trainer runs in float32 unless the checkpoint asks for bfloat16, so that the two agree to several digits.
+A large model on a GPU would not fit like that. It trains an adapter in bfloat16, and waits on the host between calls.
 """
 
 import logging
@@ -14,15 +15,20 @@ from typing import Any, TypeVar
 
 import torch
 from accelerate.utils import send_to_device
+from torch.utils.checkpoint import checkpoint
 
+from factlab.core.hardware import device, device_kind, has_bf16, release_memory
 from factlab.core.prompts import Messages
 from factlab.engines.models import Checkpoint
+from factlab.engines.pool import room_for_training
+from factlab.engines.sizing import parameter_count
 from factlab.training.dpo import dpo_trainer
 from factlab.training.grpo import grpo_trainer
 from factlab.training.internals import Trainer, token_weights
 from factlab.training.settings import DpoSettings, GrpoSettings, TrainSettings
 
 TRIES = 8  # questions, for each group whose rewards should differ
+LARGE, LARGE_RANK = 1_000_000_000, 8  # parameters, and the adapter's rank where the settings train all the weights
 _NO_KL = 1e-30  # TRL keeps a reference policy only if the KL weight is above 0
 S = TypeVar("S", bound=TrainSettings)
 
@@ -33,16 +39,23 @@ class _Inspected:
     rewards: torch.Tensor
     loss: float
     gradient_norm: float  # before clipping
-    _model: Any = field(repr=False)
+    _policy: "_Policy" = field(repr=False)
     _forward: Callable[[], torch.Tensor] = field(repr=False)
+
+    @property
+    def tolerance(self) -> dict[str, float]:
+        """How far rounding may take a loss by hand, or its gradient's norm, from the trainer's. For `allclose`."""
+        return {"rtol": 0.1, "atol": 0.02} if self._policy.in_bfloat16 else {"rtol": 0.01, "atol": 1e-4}
 
     def logprobs(self) -> torch.Tensor:
         """Run a plain forward pass of the policy. The result is differentiable, and shaped like the reference's."""
-        return self._forward()
+        with self._policy.on_device():
+            return self._forward()
 
     def gradient_norm_of(self, loss: torch.Tensor) -> float:
         """Return the norm of a loss's gradient over the weights in training, and change none of them."""
-        return _gradient_norm(self._model, loss)
+        with self._policy.on_device():
+            return self._policy.gradient_norm(loss)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,16 +104,18 @@ def inspect_grpo(
     The loss is always `grpo`, with no entropy bonus.
     """
     plain = {"questions": 1, "loss": "grpo", "entropy": 0, "vllm": None, "kl": settings.kl or _NO_KL}
-    start, settings = _in_one_pass(start, settings, plain)
+    is_large = _is_large(start)
+    start, settings = _in_one_pass(start, settings, plain, is_large)
     rows = rows[: TRIES * (updates + 1)]
-    with _quiet_folder() as folder:
+    with _quiet_folder() as folder, room_for_training():
         trainer = grpo_trainer(start, rows, reward, settings, seed, folder)
+        policy = _Policy(trainer, is_large)
         _begin(trainer)
         order = cycle(range(len(rows)))
         for _ in range(updates):
             _update(trainer, _untied_group(trainer, order)[1])
         index, batch = _untied_group(trainer, order)
-        loss = _loss(trainer, batch)
+        loss, gradient_norm = _last_loss(trainer, policy, batch)
     ids = torch.cat([batch["prompt_ids"], batch["completion_ids"]], dim=1)
     return Group(
         row=rows[index],
@@ -111,10 +126,10 @@ def inspect_grpo(
         advantages=batch["advantages"].cpu(),
         weights=token_weights(batch).float().cpu(),
         reference_logprobs=(batch["ref_per_token_logps"] * batch["completion_mask"]).cpu(),
-        loss=loss.item(),
-        gradient_norm=_gradient_norm(trainer.model, loss),
-        _model=trainer.model,
-        _forward=lambda: _token_logprobs(trainer, ids, batch["completion_mask"], settings.temperature),
+        loss=loss,
+        gradient_norm=gradient_norm,
+        _policy=policy,
+        _forward=lambda: policy.logprobs(ids, batch["completion_mask"], settings.temperature),
     )
 
 
@@ -122,23 +137,25 @@ def inspect_dpo(
     start: Checkpoint, pairs: list[tuple[Messages, str, str]], settings: DpoSettings, seed: int = 0, updates: int = 2
 ) -> Pair:
     """Train on the first `updates` pairs, one at a time, and return the next."""
-    start, settings = _in_one_pass(start, settings, {"batch": 1})
-    with _quiet_folder() as folder:
+    is_large = _is_large(start)
+    start, settings = _in_one_pass(start, settings, {"batch": 1}, is_large)
+    with _quiet_folder() as folder, room_for_training():
         trainer = dpo_trainer(start, pairs[: TRIES * (updates + 1)], settings, seed, folder)
+        policy = _Policy(trainer, is_large)
         _begin(trainer)
         rows = list(islice(cycle(trainer.train_dataset), updates + 1))
         *earlier, batch = (send_to_device(trainer.data_collator([row]), trainer.model.device) for row in rows)
         in_reply = batch["completion_mask"][:, 1:]
 
         def logprobs() -> torch.Tensor:
-            return _token_logprobs(trainer, batch["input_ids"], in_reply).sum(dim=1)
+            return policy.logprobs(batch["input_ids"], in_reply).sum(dim=1)
 
         with torch.no_grad():
             reference = logprobs()  # since the policy is still the reference
         for each in earlier:
             _update(trainer, each)
         trainer.log({})  # which clears the metrics, so that the next entry has this pair's alone
-        loss = _loss(trainer, batch)
+        loss, gradient_norm = _last_loss(trainer, policy, batch)
         trainer.log({})
     logged = trainer.state.log_history[-1]
     return Pair(
@@ -148,18 +165,23 @@ def inspect_dpo(
         tokens=in_reply.sum(dim=1).cpu(),
         rewards=torch.tensor([logged["rewards/chosen"], logged["rewards/rejected"]]),
         reference_logprobs=reference,
-        loss=loss.item(),
-        gradient_norm=_gradient_norm(trainer.model, loss),
-        _model=trainer.model,
+        loss=loss,
+        gradient_norm=gradient_norm,
+        _policy=policy,
         _forward=logprobs,
     )
 
 
-def _in_one_pass(start: Checkpoint, settings: S, changes: dict[str, Any]) -> tuple[Checkpoint, S]:
+def _is_large(start: Checkpoint) -> bool:
+    return device_kind() != "cpu" and parameter_count(start.config()) >= LARGE
+
+
+def _in_one_pass(start: Checkpoint, settings: S, changes: dict[str, Any], is_large: bool) -> tuple[Checkpoint, S]:
     """Strip the settings of all that the hand formula leaves out, and choose the precision."""
-    in_bfloat16 = start.dtype == "bfloat16"
+    in_bfloat16 = start.dtype == "bfloat16" or (is_large and start.dtype == "auto" and has_bf16())
     plain = {"micro_batches": 1, "report_to": "none", "trl": {"bf16": in_bfloat16}}
-    start = start if in_bfloat16 else start.model_copy(update={"dtype": "float32"})
+    plain |= {"lora_rank": settings.lora_rank or LARGE_RANK} if is_large else {}
+    start = start.model_copy(update={"dtype": "bfloat16" if in_bfloat16 else "float32"})
     return start, settings.model_copy(update=plain | changes)
 
 
@@ -204,16 +226,52 @@ def _update(trainer: Any, batch: dict[str, Any]) -> None:
     trainer.state.global_step += 1
 
 
-def _token_logprobs(trainer: Any, ids: torch.Tensor, present: torch.Tensor, temperature: float = 1) -> torch.Tensor:
-    """Score the last tokens of rows that are padded on the right, with 0 wherever `present` is 0."""
-    length = present.shape[1]
-    with trainer.accelerator.autocast():
-        logits = trainer.model(input_ids=ids[:, :-1], logits_to_keep=length, use_cache=False).logits[:, -length:]
-    logprobs = (logits.float() / temperature).log_softmax(dim=-1).gather(-1, ids[:, -length:, None]).squeeze(-1)
-    return (logprobs * present).cpu()
+def _last_loss(trainer: Any, policy: "_Policy", batch: dict[str, Any]) -> tuple[float, float]:
+    """Return a batch's loss and the norm of its gradient, and then leave the device to other work."""
+    loss = _loss(trainer, batch)
+    loss, gradient_norm = loss.item(), policy.gradient_norm(loss)
+    trainer.optimizer.state.clear()
+    policy.move("cpu")
+    return loss, gradient_norm
 
 
-def _gradient_norm(model: Any, loss: torch.Tensor) -> float:
-    weights = [weight for weight in model.parameters() if weight.requires_grad]
-    gradients = torch.autograd.grad(loss, weights, retain_graph=True, materialize_grads=True)
-    return torch.nn.utils.get_total_norm(gradients).item()
+class _Policy:
+    """A trainer's model, for plain passes."""
+
+    def __init__(self, trainer: Any, is_large: bool) -> None:
+        self.model, self.autocast = trainer.model, trainer.accelerator.autocast
+        self.is_large, self.in_bfloat16 = is_large, trainer.args.bf16
+
+    def move(self, where: str) -> None:
+        """Move a large model's frozen weights. The adapter stays, since a gradient must find it where it was."""
+        for weight in self.model.parameters() if self.is_large else ():
+            if not weight.requires_grad:
+                weight.data = weight.data.to(where)
+        release_memory()
+
+    @contextmanager
+    def on_device(self) -> Iterator[None]:
+        self.move(device())
+        try:
+            yield
+        finally:
+            self.move("cpu")
+
+    def logprobs(self, ids: torch.Tensor, present: torch.Tensor, temperature: float = 1) -> torch.Tensor:
+        """Score the last tokens of rows that are padded on the right, with 0 wherever `present` is 0."""
+        length = present.shape[1]
+
+        def score(rows: torch.Tensor) -> torch.Tensor:
+            with self.autocast():
+                logits = self.model(input_ids=rows[:, :-1], logits_to_keep=length, use_cache=False).logits[:, -length:]
+            return (logits.float() / temperature).log_softmax(dim=-1).gather(-1, rows[:, -length:, None]).squeeze(-1)
+
+        if not self.is_large:
+            return (score(ids) * present).cpu()
+        by_row = [checkpoint(score, row, use_reentrant=False) for row in ids.split(1)]  # which keeps no activations
+        return (torch.cat(by_row) * present).cpu()
+
+    def gradient_norm(self, loss: torch.Tensor) -> float:
+        weights = [weight for weight in self.model.parameters() if weight.requires_grad]
+        gradients = torch.autograd.grad(loss, weights, retain_graph=True, materialize_grads=True)
+        return torch.nn.utils.get_total_norm(gradients).item()
