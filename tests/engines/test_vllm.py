@@ -10,7 +10,6 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 import jsonschema
-import psutil
 import pytest
 from peft import LoraConfig, get_peft_model
 from tests.architectures import BYTES, byte_tokenizer, plain_logits, tiny
@@ -18,6 +17,7 @@ from tests.architectures import BYTES, byte_tokenizer, plain_logits, tiny
 from factlab.core.hardware import gpu_count
 from factlab.engines.base import EngineError, Request, Sampling
 from factlab.engines.chat import encode
+from factlab.engines.internals import vllm_process
 from factlab.engines.local import LocalEngine
 from factlab.engines.loop import wait, wait_all
 from factlab.engines.models import Checkpoint
@@ -26,6 +26,7 @@ from factlab.engines.pool import free_engines, serve_together
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("vllm"), reason="needs vLLM")]
 SERVING = {"engine": "vllm", "cache_gb": 0.125, "eager": True}
 GREEDY, HELLO = Sampling(max_tokens=12), [{"role": "user", "content": "Hello"}]
+ENDLESS = Request(HELLO, Sampling(max_tokens=900), schema={"type": "array", "items": {"const": 1}, "minItems": 900})
 DTYPE, ROUNDING = ("bfloat16", 0.2) if gpu_count() else ("float32", 2e-3)  # a GPU's LoRA kernels take no float32
 
 
@@ -152,10 +153,9 @@ def test_a_bad_request_fails_alone(engines):
 
 def test_requests_join_a_running_batch_and_a_cancelled_one_leaves_it(engines):
     engine = engines["base"]
-    endless = Request(HELLO, Sampling(max_tokens=900), schema={"type": "array", "items": {"const": 1}, "minItems": 900})
 
     async def play():
-        long = asyncio.create_task(engine.generate(endless))
+        long = asyncio.create_task(engine.generate(ENDLESS))
         for _ in range(3):
             await engine.generate(Request([5], Sampling(max_tokens=2)))
         was_running = not long.done() and engine.loaded.core.get_num_unfinished_requests() == 1
@@ -166,32 +166,39 @@ def test_requests_join_a_running_batch_and_a_cancelled_one_leaves_it(engines):
     assert wait(play()) and not engine.loaded.core.has_unfinished_requests()
 
 
-def vllm_processes():
-    children = psutil.Process().children(recursive=True)
-    return [child for child in children if "VLLM" in child.name() and child.status() != psutil.STATUS_ZOMBIE]
+def test_a_killed_vllm_fails_its_requests_and_starts_anew_and_freeing_ends_it(engines):
+    engine = engines["base"]
+    [before] = engine.generate_all([Request(HELLO, GREEDY)])
 
+    async def killed_meanwhile():
+        running = asyncio.create_task(engine.generate(ENDLESS))
+        await engine.generate(Request([5], Sampling(max_tokens=2)))
+        vllm_process(engine.loaded.core).kill()
+        await asyncio.wait_for(running, 60)
 
-def test_a_dead_vllm_is_reported_and_freeing_ends_the_other(engines):
-    wait_all(engine.generate(Request(HELLO, GREEDY)) for engine in engines.values())
-    min(vllm_processes(), key=psutil.Process.create_time).kill()
-    with pytest.raises(Exception, match="EngineCore"):
-        wait_all(engine.generate(Request(HELLO, GREEDY)) for engine in engines.values())
-    assert sum(bool(engine.loaded) for engine in engines.values()) == 1
+    with pytest.raises(Exception, match=r"has ended|EngineCore"):
+        wait(killed_meanwhile())
+    assert engine.generate_all([Request(HELLO, GREEDY)])[0].token_ids == before.token_ids
+    processes = [vllm_process(each.loaded.core) for each in engines.values() if each.loaded]
     free_engines()
-    assert not vllm_processes()
+    assert processes and not any(process.is_alive() for process in processes)
 
 
-def test_a_script_without_a_main_guard_runs_once_and_leaves_nothing(base, tmp_path):
-    (script := tmp_path / "script.py").write_text(
-        "from factlab.engines.base import Request, Sampling\n"
-        "from factlab.engines.models import Checkpoint\n"
-        "print('began')\n"
-        f"engine = Checkpoint(**{base.model_dump()}).engine()\n"
-        "print('wrote', engine.generate_all([Request([5], Sampling(max_tokens=1))])[0].completion_tokens)\n"
-    )
+def test_a_script_without_a_main_guard_runs_once_and_its_vllm_dies_with_it(base, tmp_path):
+    (script := tmp_path / "script.py").write_text(f"""
+import os
+from factlab.engines.base import Request, Sampling
+from factlab.engines.models import Checkpoint
+print("began")
+engine = Checkpoint(**{base.model_dump()}).engine()
+engine.generate_all([Request([5], Sampling(max_tokens=1))])
+print("served", flush=True)
+os.kill(os.getpid(), 9)
+""")
     environment = os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}  # where vLLM would log a usage ping
+    # This returns only when every process that shares the script's output has ended.
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=600, env=environment)
-    assert (done.returncode, done.stdout.count("began"), done.stdout.count("wrote 1")) == (0, 1, 1), done.stderr
+    assert (done.returncode, done.stdout.count("began"), done.stdout.count("served")) == (-9, 1, 1), done.stderr
     assert not list(tmp_path.rglob("usage_stats.json"))
 
 

@@ -75,6 +75,7 @@ class Engine(ABC):
     """Serves every request that is in flight together, so callers write plain per-question code."""
 
     tokenizer: Any
+    has_died = False  # its model was in a process that has ended
 
     @abstractmethod
     async def generate(self, request: Request) -> Completion: ...

@@ -1,4 +1,4 @@
-"""Every use that engines make of another library's private names. tests/engines/test_internals.py holds each."""
+"""Every use that engines make of another library's private names. test_internals.py or test_vllm.py holds each."""
 
 import asyncio
 from collections.abc import Iterator
@@ -55,3 +55,14 @@ def packed_linear(inputs: Any, weight: Any, bias: Any) -> Any:
     import torch
 
     return torch.ops.mkldnn._linear_pointwise(inputs.to(weight.dtype), weight, bias, "none", [], "")
+
+
+def vllm_process(core: Any) -> Any:
+    """Return the child process of an `LLMEngine`, whose own children are the workers."""
+    [process] = core.engine_core.resources.engine_manager.processes
+    return process
+
+
+def fail_vllm_step(core: Any, error: Exception) -> None:
+    """Have an `LLMEngine`'s present or next step raise an error. It would wait for ever for a killed process."""
+    core.engine_core.outputs_queue.put(error)

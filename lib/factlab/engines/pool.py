@@ -17,7 +17,7 @@ from accelerate.utils import release_memory
 
 from factlab.core import hardware
 from factlab.engines import sizing
-from factlab.engines.base import Completion, Engine, EngineError, Request
+from factlab.engines.base import Completion, Engine, Request
 from factlab.engines.local import LocalEngine
 from factlab.engines.loop import settle
 from factlab.engines.models import Checkpoint
@@ -89,18 +89,13 @@ class PooledEngine(Engine):
         return self.checkpoint.tokenizer()
 
     async def generate(self, request: Request) -> Completion:
+        if self.loaded and self.loaded.has_died:  # as after an interrupt in a notebook
+            self.free()
         with self._in_use():
             if not self.loaded and (not self._loading or self._loading.done()):
                 self._loading = asyncio.create_task(self._load())
             engine = self.loaded or await asyncio.shield(self._loading)  # type: ignore[arg-type]
-            try:
-                return await engine.generate(request)
-            except (EngineError, ValueError):  # this request's own fault
-                raise
-            except Exception:  # such as the death of vLLM's process, after which it must start anew
-                if engine is self.loaded:
-                    self.free()
-                raise
+            return await engine.generate(request)
 
     def forget(self) -> None:
         if self.loaded:

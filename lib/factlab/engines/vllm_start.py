@@ -4,13 +4,17 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import wait
 from pathlib import Path
+from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
+from threading import Thread
 from types import ModuleType
 from typing import Any
 
 from factlab.engines.base import Engine
 from factlab.engines.chat import end_tokens_among
+from factlab.engines.internals import fail_vllm_step, vllm_process
 from factlab.engines.models import Checkpoint
 from factlab.engines.stacking import write_for_vllm
 from factlab.engines.stored import IN_FLIGHT
@@ -43,11 +47,14 @@ def vllm_for(checkpoint: Checkpoint, **arguments: Any) -> Iterator[Engine]:
             options = EngineArgs(**_arguments(checkpoint), **arguments)
             core = LLMEngine.from_engine_args(options, UsageContext.LLM_CLASS, enable_multiprocessing=True)
         undo.callback(core.engine_core.shutdown)
+        undo.enter_context(_ended_with_us(vllm_process(core).pid))
         if adapter:
             _add_adapter(core, adapter)
         tokenizer = checkpoint.tokenizer()
         ends = end_tokens_among(core.model_config.try_get_generation_config().get("eos_token_id"), tokenizer)
-        yield VllmEngine(core, tokenizer, ends, adapter, is_apart=True)
+        engine = VllmEngine(core, tokenizer, ends, adapter, is_apart=True)
+        Thread(target=_report_death, args=(engine, core), daemon=True).start()
+        yield engine
 
 
 def _arguments(checkpoint: Checkpoint) -> dict[str, Any]:
@@ -79,6 +86,22 @@ def _add_adapter(core: Any, adapter: Any) -> None:
         core.add_lora(adapter)
     except Exception as error:  # which is all that vLLM's client raises
         raise ValueError(f"vLLM cannot apply the adapter: {error}") from None
+
+
+def _report_death(engine: Engine, core: Any) -> None:
+    wait([vllm_process(core).sentinel])
+    engine.has_died = True
+    fail_vllm_step(core, RuntimeError("vLLM's process has ended, perhaps for lack of memory"))
+
+
+@contextmanager
+def _ended_with_us(pid: int) -> Iterator[None]:
+    """End a process if ours is killed, which closes a guard's input. vLLM would stay, and keep the GPU's memory."""
+    with Popen(["sh", "-c", f"read line; kill {pid}"], stdin=PIPE, start_new_session=True) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
 
 
 @contextmanager
