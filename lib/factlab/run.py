@@ -37,7 +37,7 @@ from factlab.knowledge.base import KnowledgeBase
 from factlab.report.curves import training_log
 from factlab.report.export import write_csv
 from factlab.report.results import Results
-from factlab.training.launch import train
+from factlab.training.launch import train, uses_workers
 from factlab.training.settings import DpoSettings, GrpoSettings, SftSettings
 from factlab.world.base_model import base_model
 from factlab.world.encyclopedia import World
@@ -240,7 +240,7 @@ class Run:
         def build(folder: Path) -> None:
             from factlab.engines.pool import room_for_training
 
-            if launch.processes > 1 or launch.accelerate:
+            if uses_workers(settings, launch):
                 _engine.cache_clear()  # the other processes need even a small model's memory
                 gc.collect()
             with room_for_training():

@@ -10,6 +10,7 @@ from factlab.engines.base import Engine, Request, Sampling, derive_seed
 from factlab.engines.chat import encode, end_tokens
 from factlab.engines.local import LocalEngine
 from factlab.training.merging import merged
+from factlab.training.sharding import whole_policy
 from factlab.training.trainers_vllm import trainers_vllm
 
 
@@ -35,22 +36,21 @@ def policy_of(trainer: Any, prompts: list[Any], in_step: bool = False) -> Iterat
         Request(encoded[str(prompt)], sampling, derive_seed(args.seed, step, row))
         for row, prompt in enumerate(prompts, first)
     ]
-    if trainer.is_fsdp_enabled and not args.use_vllm:
-        raise ValueError("a sharded model cannot generate in process; with FSDP, set vllm to colocate or server")
     ends = end_tokens(model, tokenizer)
-    with trainers_vllm(trainer, ends, len(prompts), in_step) if args.use_vllm else _own(model, tokenizer) as engine:
+    with trainers_vllm(trainer, ends, len(prompts), in_step) if args.use_vllm else _own(trainer) as engine:
         yield Policy(engine, tokenizer, requests)
 
 
 @contextmanager
-def _own(model: Any, tokenizer: Any) -> Iterator[Engine]:
-    engine, was_training = LocalEngine(model, tokenizer, frozen=True), model.training
-    model.eval()
-    try:
-        with merged(model), cast_once(model):
-            yield engine
-    finally:
-        model.train(was_training)
+def _own(trainer: Any) -> Iterator[Engine]:
+    with whole_policy(trainer) as model:
+        engine, was_training = LocalEngine(model, trainer.processing_class, frozen=True), model.training
+        model.eval()
+        try:
+            with merged(model), cast_once(model):
+                yield engine
+        finally:
+            model.train(was_training)
 
 
 def one_turn(prompts: list[Any], trainer: Any) -> dict[str, Any]:
