@@ -7,7 +7,7 @@ import logging
 import math
 import time
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from importlib.util import find_spec
@@ -42,9 +42,9 @@ def serve_together(*engines: Engine) -> None:
     """Have these engines leave room for each other, and not free each other, as a reasoner and its checker must."""
     pooled = {engine for engine in engines if isinstance(engine, PooledEngine)}
     for engine in pooled:
-        if pooled - {engine} - set(engine.beside) and not engine.users:  # it may have taken their room
+        if pooled - {engine} - engine.beside and not engine.users:  # it may have taken their room
             engine.free()
-        engine.beside = weakref.WeakSet(pooled - {engine})
+        engine.beside = pooled - {engine}
 
 
 def make_room(checkpoint: Checkpoint) -> None:
@@ -76,7 +76,7 @@ class PooledEngine(Engine):
     def __init__(self, checkpoint: Checkpoint, config: Any) -> None:
         self.checkpoint, self.config, self.identity = checkpoint, config, checkpoint.identity
         self.weights = _weights(checkpoint, config)
-        self.beside: Iterable[PooledEngine] = ()
+        self.beside: set[PooledEngine] = set()
         self.loaded: Engine | None = None
         self.users, self.last_used = 0, 0.0
         self._suits_vllm = sizing.uses_vllm(checkpoint.serving.engine, config, _has_vllm_and_gpu())
@@ -147,9 +147,8 @@ class PooledEngine(Engine):
 
     def _cache_bytes(self) -> int:
         """Return this engine's equal part of what the weights of all that serve together leave for a cache."""
-        beside = list(self.beside)
-        left = hardware.free_memory() - self.weights - sum(engine.weights for engine in beside if not engine.loaded)
-        limit = sizing.cache_limit(self.weights, left // (1 + len(beside)), hardware.device_kind())
+        left = hardware.free_memory() - self.weights - sum(each.weights for each in self.beside if not each.loaded)
+        limit = sizing.cache_limit(self.weights, left // (1 + len(self.beside)), hardware.device_kind())
         return self.checkpoint.serving.cache_bytes or max(limit, 1)
 
     def _vllm_arguments(self) -> dict[str, Any]:
