@@ -41,7 +41,9 @@ def _classifier(name: str) -> Any:
     from transformers import pipeline
 
     from factlab.core.hardware import device, loading_real_weights
+    from factlab.engines.pool import free_engines
 
+    free_engines()  # a reward model is as large as a policy
     options = {"device": device(), "trust_remote_code": False, "model_kwargs": {"use_safetensors": True}}
     with loading_real_weights():
         classify = pipeline("text-classification", name, **options)

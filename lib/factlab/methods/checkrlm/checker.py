@@ -73,7 +73,11 @@ def preference_pairs(run: Run, checker: Model) -> list[Preference]:
     questions = [question.text for question in main_set(run.tasks.multi_hop("train"))[: settings.preference_questions]]
 
     def start() -> Callable[[str], Awaitable[Any]]:
+        from factlab.engines.pool import serve_together
+
         loop = solver(run, checker)
+        if annotator:
+            serve_together(loop.reasoner, loop.checker, annotator.model.engine())
         rank = preferences.llm_ranker(LlmRanker(annotator)) if annotator else preferences.judges_ranker(run.judges)
         return lambda question: preferences.pairs_of(loop.inquiry(question, run.profile.seed), rank, settings.grid)
 

@@ -62,10 +62,13 @@ class CheckRLM:
         prompts: CheckRLMPrompts | None = None,
         settings: CheckRLMSettings | None = None,
     ) -> None:
+        from factlab.engines.pool import serve_together
+
         if kb is None:
             raise TypeError("CheckRLM needs a knowledge base, as in CheckRLM(model, kb=KnowledgeBase.open('kb/'))")
         self.reasoner = _engine(reasoner)
         self.checker = self.reasoner if checker is None else _engine(checker)
+        serve_together(self.reasoner, self.checker)
         self.kb, self.prompts = kb, prompts or load_profile("paper").prompts
         self.settings = settings or CheckRLMSettings()
 
