@@ -19,7 +19,9 @@ _FOLDER = Path(__file__).parents[1] / "profiles"
 def load_profile(source: str | Path = "world", overrides: Overrides = None) -> Profile:
     """Merge each built-in profile in the chain with its methods' values, then the user's file, then `overrides`."""
     names, own = _chain(str(source))
-    last = [own, *({key: value} for key, value in read_mapping(overrides, "overrides").items())]
+    changes = read_mapping(overrides, "overrides")
+    serving = {key: value for key, value in changes.items() if "serving" in str(key).split(".")}
+    last = [own, *({key: value} for key, value in changes.items() if key not in serving)]
     sources = reduce(merged, last, _packaged(_FOLDER / "methods.yaml"))["methods"]
     methods = {section: _method(module) for section, module in read_mapping(sources, "methods").items()}
     layers: list[dict[str, Any]] = [{"methods": sources}]
@@ -31,7 +33,8 @@ def load_profile(source: str | Path = "world", overrides: Overrides = None) -> P
         layers += [_packaged(method.profiles).get(name, {}) for method in methods.values() if method.profiles]
     values = reduce(merged, [*layers, {"name": Path(source).stem}, *last])
     values.pop("extends", None)
-    return profile_class(methods).checked(values)
+    profile = profile_class(methods).checked(values)
+    return profile.changed(serving) if serving else profile  # by when a model that was a bare name has its keys
 
 
 def given_settings(source: str | Path | Profile, overrides: Overrides = None) -> dict[str, Any]:
