@@ -1,4 +1,4 @@
-"""The in-process vLLM engine against our own, on a real vLLM. Tiny random models, so nothing is downloaded."""
+"""The in-process vLLM engine against our own, on a real vLLM. All but one test use tiny random models."""
 
 import asyncio
 import json
@@ -12,7 +12,8 @@ from importlib.util import find_spec
 import jsonschema
 import pytest
 from peft import LoraConfig, get_peft_model
-from tests.architectures import BYTES, byte_tokenizer, plain_logits, tiny
+from safetensors.torch import load_file
+from tests.architectures import BYTES, byte_tokenizer, plain_logits, saved, tiny
 
 from factlab.core.hardware import gpu_count
 from factlab.engines.base import EngineError, Request, Sampling
@@ -22,10 +23,13 @@ from factlab.engines.local import LocalEngine
 from factlab.engines.loop import wait, wait_all
 from factlab.engines.models import Checkpoint
 from factlab.engines.pool import free_engines, serve_together
+from factlab.engines.stacking import write_for_vllm
+from factlab.judges.facts import TrainedExtractorSettings, prompt_for
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not find_spec("vllm"), reason="needs vLLM")]
 SERVING = {"engine": "vllm", "cache_gb": 0.125, "eager": True}
 GREEDY, HELLO = Sampling(max_tokens=12), [{"role": "user", "content": "Hello"}]
+STATEMENTS = "Ada Lovelace, who was born in London in 1815, wrote the first program.", "Peru borders Chile and Brazil."
 ENDLESS = Request(HELLO, Sampling(max_tokens=900), schema={"type": "array", "items": {"const": 1}, "minItems": 900})
 DTYPE, ROUNDING = ("bfloat16", 0.2) if gpu_count() else ("float32", 2e-3)  # a GPU's LoRA kernels take no float32
 
@@ -206,3 +210,33 @@ os.kill(os.getpid(), 9)
 def test_a_model_split_over_two_gpus_writes_the_same(stacked):
     requests = assorted_requests()
     assert_likeliest(stacked, requests, stacked.changed({"serving.gpus": 2}).engine().generate_all(requests))
+
+
+def test_a_real_model_writes_the_same_with_and_without_its_adapter():
+    requests = [Request(prompt_for(text), Sampling(max_tokens=24)) for text in STATEMENTS]
+    adapted, texts = TrainedExtractorSettings().checkpoint.changed(dtype=DTYPE, serving=SERVING), []
+    for checkpoint in (adapted, adapted.changed(adapters=())):
+        replies = checkpoint.engine().generate_all(requests)
+        free_engines()
+        texts.append([reply.text for reply in replies])
+        if DTYPE == "float32":
+            assert_same(LocalEngine(checkpoint).generate_all(requests), replies)
+        else:
+            assert_likeliest(checkpoint, requests, replies)
+    assert texts[0] != texts[1]
+
+
+def test_vllm_s_own_qwen3_5_knows_the_renamed_layers(tmp_path):
+    from vllm.lora.utils import parse_fine_tuned_lora_name
+    from vllm.model_executor.models.qwen3_5 import Qwen3_5ForConditionalGeneration
+
+    trained = with_adapter(
+        Checkpoint(path=saved("qwen3_5_vision", tmp_path)), tmp_path / "a", target_modules=["q_proj"]
+    )
+    write_for_vllm(trained.config(), trained.adapters, tmp_path / "b")
+    mapper = Qwen3_5ForConditionalGeneration.hf_to_vllm_mapper.get_rename_mapper()
+    before, after = (
+        {parse_fine_tuned_lora_name(key, mapper)[0] for key in load_file(tmp_path / name / "adapter_model.safetensors")}
+        for name in "ab"
+    )
+    assert before != after == {"language_model.model.layers.1.self_attn.q_proj"}

@@ -56,7 +56,9 @@ def _served(command):
 
 
 PAPER = list(_commands())
-GPU = Command("gpu", shlex.split(re.search(r"^\./run_all\.sh (--profile gpu.*--full)", PAGE, re.M)[1]), set(), "1 × 24 GB")
+GPU = Command(
+    "gpu", shlex.split(re.search(r"^\./run_all\.sh (--profile gpu.*--full)", PAGE, re.M)[1]), set(), "1 × 24 GB"
+)
 SERVERS = {_quoted(name)[0]: _served(_quoted(command)[0]) for name, command, _ in _table("Servers")}
 
 
