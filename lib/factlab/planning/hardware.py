@@ -24,10 +24,11 @@ _CORE = Rates(0.14e12, 15e9, 0.5e-3)
 class Hardware(NamedTuple):
     kind: str  # cuda, mps or cpu
     memory: float  # the bytes of each device
-    devices: int = 1  # on all machines
+    devices: int = 1  # on all machines, or only those of this one if `is_here`
     cores: int = 8
     has_bf16: bool = True
     has_vllm: bool = False
+    is_here: bool = False
 
     @classmethod
     def here(cls) -> Self:
@@ -37,7 +38,7 @@ class Hardware(NamedTuple):
 
         kind, devices = hardware.device_kind(), max(hardware.gpu_count(), 1)
         has_vllm = kind == "cuda" and find_spec("vllm") is not None
-        return cls(kind, hardware.total_memory(), devices, core_count(), hardware.has_bf16(), has_vllm)
+        return cls(kind, hardware.total_memory(), devices, core_count(), hardware.has_bf16(), has_vllm, True)
 
     @classmethod
     def named(cls, text: str) -> Self:

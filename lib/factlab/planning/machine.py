@@ -19,10 +19,15 @@ class Machine:
         """The processes that share a training step, on all machines."""
         return self.profile.launch.world_size(self.cards)
 
-    @property
+    @cached_property
+    def is_sharded(self) -> bool:
+        return self.profile.launch.is_sharded
+
+    @cached_property
     def cards(self) -> int:
         """The GPUs of one machine."""
-        return self.hardware.devices // self.profile.launch.machines if self.hardware.kind == "cuda" else 0
+        machines = 1 if self.hardware.is_here else self.profile.launch.machine_count()
+        return max(self.hardware.devices // machines, 1) if self.hardware.kind == "cuda" else 0
 
     def shape(self, model: Checkpoint | None) -> Shape:
         model = model or self.profile.model

@@ -1,100 +1,124 @@
-"""The memory that a stage takes on its fullest device."""
+"""The memory that a stage takes on its fullest device. That is the first, which has the judges and the reward too."""
 
 from collections.abc import Sequence
 
 from factlab.engines import sizing
-from factlab.engines.models import Checkpoint
+from factlab.engines.models import Checkpoint, Serving
 from factlab.engines.settings import Server
 from factlab.planning.hardware import GB
 from factlab.planning.machine import Machine
-from factlab.planning.shapes import Shape
 from factlab.planning.stages import Generation, Reading, Training, Work
-from factlab.training.fit import CHECKPOINTING_FROM
-from factlab.training.settings import DpoSettings, GrpoSettings
+from factlab.training.serving import FEEDBACK_TOKENS, WORKING_BYTES, colocated_share
+from factlab.training.settings import DpoSettings, GrpoSettings, recomputes_activations
 
-_PROCESS = {"cpu": 0.8 * GB, "mps": 0.3 * GB, "cuda": 1 * GB}  # libraries, or a GPU's context and workspace
+_PROCESS = {"cpu": 0.8 * GB, "mps": 0.3 * GB, "cuda": 0.8 * GB}  # the libraries, or a GPU's context and workspace
+_TRAINED = 16  # bytes for a trained weight: itself, its gradient and Adam's two moments, in float32
 _SAVED = 1.5  # the numbers that a backward pass keeps of a token, for each input and output of a matrix
+_SCORES = 10  # bytes for each word of the vocabulary, in each row that draws a token
 _ROWS = 512  # that our engine writes at once, at most
-_VLLM_WORKSPACE = 1.5 * GB
-_FULL_TRAINING = 16  # bytes for each trained weight: itself, its gradient and Adam's two moments, in float32
 
 
 def needed(work: Sequence[Work], machine: Machine) -> float:
     """Return the bytes for models that work at the same time, when every reply reaches its limit."""
-    hardware = machine.hardware
     trainings = [each for each in work if isinstance(each, Training)]
+    readers = {each.name for each in work if isinstance(each, Reading)}
     writers: dict[Checkpoint | None, list[Generation]] = {}
     for each in work:
         if isinstance(each, Generation) and not isinstance(each.model, Server):
             writers.setdefault(each.model or machine.profile.model, []).append(each)
-    readers = {each.name for each in work if isinstance(each, Reading)}
 
-    total = _PROCESS[hardware.kind] + sum(machine.named_shape(name).parameters for name in readers) * machine.fast_bytes
-    total += sum(_training(each, machine) for each in trainings)
+    total = _PROCESS[machine.hardware.kind] + sum(_training(each, machine) for each in trainings)
+    total += sum(machine.named_shape(name).parameters for name in readers) * machine.fast_bytes
     together = sum(map(machine.weights, writers))
     for model, requests in writers.items():
-        total += _generation(model, requests, together, machine)
+        rows, tokens = max(each.requests for each in requests), max(each.prompt + each.limit for each in requests)
+        if not trainings and _is_on_vllm(model, machine):  # which takes all that is left, and needs this much
+            least = machine.weights(model) + _row(model, tokens, machine)
+            total += least / cards_for(model, together, machine) + WORKING_BYTES
+        else:
+            total += machine.weights(model) + _our_engine(model, rows, tokens, machine)
     return total
 
 
 def cards_for(model: Checkpoint | None, weights: int, machine: Machine) -> int:
     """Count the cards that a model is split over, when those that serve together have these weights."""
-    if not _on_vllm(model, machine):
+    if not _is_on_vllm(model, machine):
         return 1
-    return sizing.gpus_for(machine.shape(model).config, weights, int(machine.hardware.memory), machine.cards)
+    config, memory = machine.shape(model).config, int(machine.hardware.memory)
+    return _serving(model, machine).gpus or sizing.gpus_for(config, weights, memory, machine.cards)
 
 
-def _on_vllm(model: Checkpoint | None, machine: Machine) -> bool:
-    return machine.hardware.has_vllm and machine.shape(model).parameters >= sizing.SMALL_MODEL
+def _serving(model: Checkpoint | None, machine: Machine) -> Serving:
+    model = model or machine.profile.model
+    return model.serving if model else Serving()
 
 
-def _generation(model: Checkpoint | None, requests: list[Generation], together: int, machine: Machine) -> float:
-    weights = machine.weights(model)
-    rows, tokens = max(each.requests for each in requests), max(each.prompt + each.limit for each in requests)
-    if _on_vllm(model, machine):
-        cache = tokens * machine.shape(model).cached * machine.value_bytes(model)
-        return (weights + cache) / cards_for(model, together, machine) + _VLLM_WORKSPACE
-    return weights + _our_engine(model, rows, tokens, machine)
+def _is_on_vllm(model: Checkpoint | None, machine: Machine) -> bool:
+    config = machine.shape(model).config
+    return bool(config) and sizing.uses_vllm(_serving(model, machine).engine, config, machine.hardware.has_vllm)
+
+
+def _row(model: Checkpoint | None, tokens: float, machine: Machine) -> float:
+    return tokens * machine.shape(model).cached * machine.value_bytes(model)
 
 
 def _our_engine(model: Checkpoint | None, rows: float, tokens: float, machine: Machine) -> float:
     """Return what it takes beside the weights. On a GPU its cache makes do with what is free, so one row counts."""
-    shape, size, hardware = machine.shape(model), machine.value_bytes(model), machine.hardware
-    row = tokens * shape.cached * size
-    if hardware.kind != "cpu":
+    weights, row = machine.weights(model), _row(model, tokens, machine)
+    if machine.hardware.kind != "cpu":
         return sizing.CACHE_PEAK * row
-    weights = machine.weights(model)
-    rows = min(rows, _ROWS, max(sizing.cache_limit(weights, int(hardware.memory), "cpu") // row, 1))
-    return weights + rows * (row + 10 * shape.vocabulary)
+    free = max(int(machine.hardware.memory) - weights, 0)
+    limit = _serving(model, machine).cache_bytes or sizing.cache_limit(weights, free, "cpu")
+    rows = min(rows, _ROWS, max(limit // max(row, 1), 1))
+    packed = weights if weights <= free / 2 else 0
+    return packed + rows * (row + _SCORES * machine.shape(model).vocabulary)
 
 
 def _training(work: Training, machine: Machine) -> float:
-    settings, shape = work.settings, machine.shape(work.model)
-    on_device = machine.processes if machine.hardware.kind == "cpu" else 1
-    shards = machine.processes if machine.profile.launch.is_sharded else 1
-    if settings.lora_rank:
-        weights = machine.weights(work.model) + _FULL_TRAINING * settings.lora_rank * shape.edges
-    else:
-        has_reference = isinstance(settings, DpoSettings) or (isinstance(settings, GrpoSettings) and settings.kl)
-        weights = shape.parameters * (_FULL_TRAINING + (2 if has_reference else 0))
-    tokens = settings.rows_per_pass(machine.processes) * (work.prompt + work.limit)
-    tokens *= 2 if isinstance(settings, DpoSettings) else 1
-    passing = _activations(shape, tokens, machine.fast_bytes)
-    return on_device * (weights / shards + passing + _rollouts(work, machine))
+    settings, hardware = work.settings, machine.hardware
+    passing, sampling = _pass(work, machine), _rollouts(work, machine)
+    is_colocated = isinstance(settings, GrpoSettings) and settings.vllm == "colocate"
+    both_at_once = is_colocated and not settings.trl.get("vllm_enable_sleep_mode")
+    process = _state(work, machine) + (passing + sampling if both_at_once else max(passing, sampling))
+    if not machine.profile.launch.in_workers:
+        return process
+    return (process + _PROCESS[hardware.kind]) * (machine.processes if hardware.kind == "cpu" else 1)
 
 
-def _activations(shape: Shape, tokens: float, size: int) -> float:
-    layer = _SAVED * shape.edges / shape.layers * size
-    if shape.parameters < CHECKPOINTING_FROM:
-        return tokens * shape.layers * layer
-    return tokens * (shape.layers * shape.width * size + 2 * layer)
+def _state(work: Training, machine: Machine) -> float:
+    """Return the bytes of a process's weights, gradients, optimiser and reference model."""
+    settings, shape, narrow = work.settings, machine.shape(work.model), machine.fast_bytes
+    trained = settings.lora_rank * shape.edges or shape.parameters
+    state = _TRAINED * trained + (machine.weights(work.model) if settings.lora_rank else 0)
+    has_reference = isinstance(settings, DpoSettings) or (isinstance(settings, GrpoSettings) and settings.kl > 0)
+    reference = narrow * shape.parameters if has_reference and not settings.lora_rank else 0
+    if machine.is_sharded:  # which gathers the embeddings and two layers at a time, and their float32 gradients
+        gathered = shape.parameters - shape.linear + 2 * shape.linear / shape.layers
+        return (state + reference) / machine.processes + gathered * (narrow + (0 if settings.lora_rank else 4))
+    buckets = 4 * trained if machine.processes > 1 else 0  # DDP's copy of the gradients
+    autocast = 2 * trained if machine.hardware.has_bf16 else 0  # its copy of the trained weights
+    return state + reference + buckets + autocast
+
+
+def _pass(work: Training, machine: Machine) -> float:
+    """Return the bytes of one pass's activations."""
+    settings, shape, size = work.settings, machine.shape(work.model), machine.fast_bytes
+    replies = 2 if isinstance(settings, DpoSettings) else 1
+    tokens = settings.rows_per_pass(machine.processes) * (work.prompt + replies * work.limit)
+    layer = _SAVED * size * shape.edges / shape.layers
+    by_default = recomputes_activations(shape.parameters, machine.hardware.kind != "cpu")
+    if settings.trl.get("gradient_checkpointing", by_default):  # each layer's input, and one layer forward and back
+        return tokens * (shape.layers * shape.width * size + 2 * layer)
+    return tokens * shape.layers * layer
 
 
 def _rollouts(work: Training, machine: Machine) -> float:
-    settings = work.settings
+    settings, shape, memory = work.settings, machine.shape(work.model), machine.hardware.memory
     if not isinstance(settings, GrpoSettings) or settings.vllm == "server":
         return 0
-    tokens = work.prompt + work.limit
-    if settings.vllm:
-        return machine.weights(work.model) + tokens * machine.shape(work.model).cached * 2 + _VLLM_WORKSPACE
-    return _our_engine(work.model, settings.rows / machine.processes, tokens, machine)
+    if settings.vllm and shape.config:
+        turns = max(work.limit // settings.max_tokens, 1)
+        longest = round(work.prompt + turns * (settings.max_tokens + FEEDBACK_TOKENS))
+        return memory * colocated_share(shape.config, settings, longest, int(memory))
+    replica = machine.weights(work.model) if machine.is_sharded else 0
+    return replica + _our_engine(work.model, settings.rows / machine.processes, work.prompt + work.limit, machine)
