@@ -20,8 +20,8 @@ from factlab.planning.plan import Plan, data_names, model_names
 from factlab.planning.shapes import configuration
 from factlab.planning.stages import Stage
 from factlab.run import Run
-from factlab.training.checks import check_trainer
-from factlab.training.settings import TrainSettings
+from factlab.training.checks import check_launch, check_trainer
+from factlab.training.settings import PREFIX_VARIABLE, TrainSettings
 
 _log = logging.getLogger(__name__)
 
@@ -29,13 +29,14 @@ _log = logging.getLogger(__name__)
 def check(run: Run, sections: Collection[str], stages: Sequence[Stage] = ()) -> None:
     """Raise an error that names the first fault in the way of these methods. The built-in world needs few checks."""
     profile = run.profile
-    profile.launch.accelerate_file()
+    processes = check_launch(profile.launch)
     parts = [profile.model, profile.judges, *(getattr(profile, section) for section in sections)]
     for settings in find_all(TrainSettings, parts):
-        check_trainer(settings, profile.launch.processes)
+        check_trainer(settings, processes)
     if lacks := [*_missing_keys(parts), *_unreadable_data(run, stages), *_unreadable_models(run, stages)]:
         raise ValueError("\n".join(lacks))
-    if profile.launch.check_memory and model_names(run, stages):
+    trains_elsewhere = bool(os.environ.get(PREFIX_VARIABLE))  # on machines whose memory is unknown
+    if profile.launch.check_memory and not trains_elsewhere and model_names(run, stages):
         _check_memory(Plan(run, stages, Hardware.here()))
     if not run.world and next(run.tasks.corpus(), None) is None:
         raise ValueError("the corpus has no passage with any text")

@@ -56,9 +56,9 @@ class Plan:
 
     def refusals(self) -> list[str]:
         """Say why the run cannot fit, even if its replies are short and the figures too high by the whole margin."""
-        if self.hardware.kind == "cuda" and self.machine.processes > self.hardware.devices:
-            wanted = f"Training takes {self.machine.processes} cards, and there are {self.hardware.devices}"
-            return [f"{wanted}: lower launch.processes or launch.machines."]
+        each, cards = self.machine.processes // self.run.profile.launch.machine_count(), self.machine.cards
+        if each > cards > 0:
+            return [f"Training takes {each} cards of a machine: add --set launch.processes={cards}."]
         return [self._shortfall(cost) for cost in self.costs if self._is_hopeless(cost)]
 
     def doubts(self) -> list[str]:
