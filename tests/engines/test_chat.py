@@ -57,6 +57,14 @@ def test_a_target_with_no_thinking_closes_the_block_that_the_template_opened(tem
     assert tokenizer.decode(encode_example(tokenizer, PLAIN, "So.</think>Paris")[1][:-1]) == "So.</think>Paris"
 
 
+@pytest.mark.parametrize("template", [*OPENING, *CLOSING, "qwen3", "qwen2_5"])
+def test_a_reply_of_fixed_form_is_learnt_in_the_context_that_it_is_asked_for(template):
+    tokenizer = byte_tokenizer(template)
+    prompt, target = encode_example(tokenizer, PLAIN, "True")
+    asked = encode(tokenizer, Request(PLAIN, Sampling(), choices=("True", "False")))
+    assert tokenizer.decode(prompt + target[:-1]) == tokenizer.decode(asked) + "True"
+
+
 @pytest.mark.parametrize("template", CLOSING)
 def test_a_closed_block_is_opened_only_for_a_chat_that_asks_for_thinking(template):
     tokenizer = byte_tokenizer(template)

@@ -69,9 +69,20 @@ def as_target(tokenizer: Any, context: str, reply: str) -> str:
 def encode_example(tokenizer: Any, prompt: Messages, reply: str) -> tuple[list[int], list[int]]:
     """Return a prompt's tokens as an engine reads them, and the tokens to learn after them, to the turn's end."""
     context = render(tokenizer, prompt)
-    texts = [context, as_target(tokenizer, context, reply)]
+    texts = [context, _unopened_block(tokenizer, prompt, context, reply) + as_target(tokenizer, context, reply)]
     prompt_ids, reply_ids = (tokenizer.encode(text, add_special_tokens=False) for text in texts)
     return prompt_ids, [*reply_ids, turn_end(tokenizer)]
+
+
+def _unopened_block(tokenizer: Any, prompt: Messages, context: str, reply: str) -> str:
+    """Return the empty block that stands before a reply without thinking, if the template leaves it to the model.
+
+    A request that may not think is given that block, so such a reply must be learnt after it.
+    """
+    if THINK in reply or END_THINK in reply or _OPEN_BLOCK.search(context):
+        return ""
+    skipping = render(tokenizer, prompt, thinking=False)
+    return skipping.removeprefix(context) if skipping.startswith(context) else ""
 
 
 def opens_thinking(tokenizer: Any, prompt: list[int]) -> bool:
