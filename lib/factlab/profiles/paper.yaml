@@ -15,6 +15,8 @@ benchmarks:
   closed_train: openbookqa  # ours
   closed_test: [chembench, trqa, earthse]
 
+launch: {accelerate: fsdp}  # over all of the GPUs, since three of the methods train every weight
+
 search: {max_words: 180, title_boost: 1.5}
 
 judges:
