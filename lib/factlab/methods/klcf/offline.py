@@ -31,18 +31,19 @@ def starting_model(run: Run) -> Checkpoint:
 
 
 def judge_settings(run: Run) -> JudgeSettings:
-    """Return the profile's choice of judges, with KLCF's own extractor if it has one."""
-    return _with_own_extractor(run).profile.judges
+    """Return the profile's choice of judges, with KLCF's own extractor and verifier if it has them."""
+    return _with_own_judges(run).profile.judges
 
 
 def judges_of(run: Run) -> Judges:
     """Return the judges that KLCF's checklists, rewards and test all use, so that they count the same facts."""
-    return _with_own_extractor(run).judges
+    return _with_own_judges(run).judges
 
 
-def _with_own_extractor(run: Run) -> Run:
-    extractor = run.profile.klcf.extractor
-    return run.changed({"judges.extractor": extractor}) if extractor else run
+def _with_own_judges(run: Run) -> Run:
+    own = {"judges.extractor": run.profile.klcf.extractor, "judges.verifier": run.profile.klcf.verifier}
+    given = {role: judge for role, judge in own.items() if judge}
+    return run.changed(given) if given else run
 
 
 def model_name(run: Run) -> str:
@@ -101,8 +102,8 @@ def labelled_claims(run: Run, split: Split) -> list[list[Labelled]]:
 def checklists(run: Run, claims: Sequence[Sequence[Labelled]] | None = None) -> Checklists:
     """Build a checklist for each training query; by default, from the base model's own claims."""
     pairs = zip(queries(run, "train"), labelled_claims(run, "train") if claims is None else claims, strict=True)
-    longest = run.profile.klcf.longest_checklist
-    return {query.id: checklist(some, run.judges, query.topic, longest) for query, some in pairs}
+    judges, longest = judges_of(run), run.profile.klcf.longest_checklist
+    return {query.id: checklist(some, judges, query.topic, longest) for query, some in pairs}
 
 
 def true_or_false_examples(run: Run, claims: Sequence[Sequence[Labelled]]) -> list[tuple[Messages, str]]:

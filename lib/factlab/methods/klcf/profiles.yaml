@@ -99,15 +99,19 @@ paper:
     model: Qwen/Qwen2.5-14B
     distilled: deepseek-ai/DeepSeek-R1-Distill-Qwen-14B
     plain_model: Qwen/Qwen2.5-14B-Instruct
+    verifier: {model: {url: "http://localhost:8003/v1", model: Qwen/Qwen2.5-72B-Instruct, dialect: vllm, concurrency: 100}}
     train_queries: 13000
     test_queries: 500
     full_answer: 64
     samples: 4  # ours, like the lengths, the steps and the three trainers that follow
     truthfulness: {steps: 2000, batch: 64, learning_rate: 5.0e-6, micro_batches: 2}
     sft: {steps: 400, batch: 32, learning_rate: 5.0e-6}
-    dpo: {steps: 400, batch: 32, learning_rate: 5.0e-7}
+    dpo: {steps: 400, batch: 32, learning_rate: 5.0e-7, micro_batches: 2}
     reward: {longest_answer: 2048, preference_model: Skywork/Skywork-Reward-V2-Qwen3-1.7B}  # its size is ours
-    training: {steps: 200, learning_rate: 1.0e-6, schedule: cosine, kl: 0.001, questions: 64, micro_batches: 8, max_tokens: 4096, vllm: colocate}
+    training:
+      {steps: 200, learning_rate: 1.0e-6, schedule: cosine, kl: 0.001, questions: 64, micro_batches: 32, max_tokens: 4096,
+       vllm: colocate,  # in four parts and a small share, since the first GPU also holds the reward's two models
+       trl: {vllm_tensor_parallel_size: 4, vllm_gpu_memory_utilization: 0.16}}
     win_judge: {kind: llm, model: {url: "https://api.openai.com/v1", model: gpt-4o-mini, dialect: openai, key_variable: OPENAI_API_KEY, concurrency: 64}}  # ours
   prompts:
     <<: *instructions

@@ -16,6 +16,7 @@ class KLCFSection(Settings):
     distilled: Checkpoint | None = None  # where the `sft` methods start; by default, `model` after the `sft` training
     plain_model: Checkpoint | None = None  # where the methods without thinking start; by default, `model`
     extractor: TrainedExtractorSettings | None = None  # of short facts, for every stage; by default, the profile's
+    verifier: LlmSettings | None = None  # for every stage too; by default, the profile's
     train_queries: PositiveInt  # at most, like the next
     test_queries: PositiveInt
     test_samples: PositiveInt = 1  # for each query

@@ -55,7 +55,7 @@ paper:
     questions: 250
     timed_batches: 3
     training:
-      {steps: 93, learning_rate: 2.0e-6, schedule: cosine, warmup: 0.05, kl: 0.04, questions: 16, micro_batches: 16,
+      {steps: 93, learning_rate: 2.0e-6, schedule: cosine, warmup: 0.05, kl: 0.04, questions: 16, micro_batches: 64,
        max_tokens: 4096, vllm: colocate, trl: {weight_decay: 0.01}}  # the steps are three epochs of 500 questions
     sft: {steps: 93, batch: 16, learning_rate: 2.0e-6, micro_batches: 4}  # ours
   prompts: *instructions
