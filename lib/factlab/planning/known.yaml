@@ -29,10 +29,14 @@ models:
   Qwen/Qwen2.5-32B: &qwen_32b
     {model_type: qwen2, num_hidden_layers: 64, hidden_size: 5120, intermediate_size: 27648, num_attention_heads: 40,
      num_key_value_heads: 8, vocab_size: 152064, dtype: bfloat16}
+  Qwen/Qwen2.5-1.5B-Instruct:
+    {model_type: qwen2, num_hidden_layers: 28, hidden_size: 1536, intermediate_size: 8960, num_attention_heads: 12,
+     num_key_value_heads: 2, vocab_size: 151936, tie_word_embeddings: true, dtype: bfloat16}
   Qwen/Qwen2.5-14B-Instruct: *qwen_14b
   Qwen/Qwen2.5-32B-Instruct: *qwen_32b
   Qwen/QwQ-32B: *qwen_32b
   deepseek-ai/DeepSeek-R1-Distill-Qwen-7B: *qwen_7b
+  Skywork/Skywork-OR1-7B-Preview: *qwen_7b
   deepseek-ai/DeepSeek-R1-Distill-Qwen-14B: *qwen_14b
   Qwen/Qwen3.5-4B:  # its text model, like the next
     {model_type: qwen3_5_text, num_hidden_layers: 32, hidden_size: 2560, intermediate_size: 9216, head_dim: 256,

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from factlab.config.judges import JudgeSettings
 from factlab.methods.klcf.experiment import HEADLINE, RECIPES
+from factlab.methods.klcf.offline import judge_settings
 from factlab.planning.stages import (
     CLAIM,
     QUESTION,
@@ -32,7 +32,7 @@ def _offline(run: Run) -> Iterator[Stage]:
     settings, seeds = run.profile.klcf, len(run.replicates())
     samples, limit = (settings.train_queries + settings.test_queries) * settings.samples, settings.training.max_tokens
     work = [Generation(settings.model, samples, QUESTION, limit), *_audits(run, samples)]
-    paraphrases = judging(run.profile.judges.verifier, settings.train_queries * _checklist(run) ** 2 / 2, 2 * CLAIM)
+    paraphrases = judging(judge_settings(run).verifier, settings.train_queries * _checklist(run) ** 2 / 2, 2 * CLAIM)
     yield Stage("checklists", [*work, *paraphrases], sources(run, "long_form_train", "long_form_test"), seeds)
     yield Stage("truthfulness model", [Training(settings.model, settings.truthfulness, 2 * CLAIM, 2)], times=seeds)
 
@@ -59,7 +59,7 @@ def _online(run: Run) -> Iterator[Stage]:
 
 
 def reward_work(run: Run, replies: float, limit: float) -> list[Work]:
-    judges = _judges(run)
+    judges = judge_settings(run)
     return [
         *extracting(judges, replies, _answer(run, limit)),
         *judging(judges.verifier, replies * _checklist(run), usual(_answer(run, limit))),
@@ -76,17 +76,13 @@ def long_answers(run: Run, tests: float) -> list[Work]:
 
 
 def _audits(run: Run, replies: float) -> list[Work]:
-    return auditing(_judges(run), run.profile.search, replies, _answer(run, run.profile.klcf.training.max_tokens))
+    limit = _answer(run, run.profile.klcf.training.max_tokens)
+    return auditing(judge_settings(run), run.profile.search, replies, limit)
 
 
 def _preference(run: Run, replies: float, limit: float) -> list[Work]:
     name = run.profile.klcf.reward.preference_model
     return [Reading(name, replies, QUESTION + usual(_answer(run, limit)))] if name else []
-
-
-def _judges(run: Run) -> JudgeSettings:
-    judges, extractor = run.profile.judges, run.profile.klcf.extractor
-    return judges.model_copy(update={"extractor": extractor}) if extractor else judges
 
 
 def _answer(run: Run, limit: float) -> float:
