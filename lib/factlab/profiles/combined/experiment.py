@@ -29,7 +29,7 @@ def run_experiment(run: Run) -> dict[str, pd.DataFrame]:
     """Run only in full, on the first seed. Every policy starts from the profile's one model."""
     if not run.full:
         return {}
-    run = run.changed({"klcf.model": None, "klcf.win_judge": None, "recrit.model": None})
+    run = run.changed(dict.fromkeys(["klcf.model", "klcf.win_judge", "prompts.long_answer_few_shot", "recrit.model"]))
     return head_to_head(run) | (
         {"judge_errors": judge_errors(run)} if run.world and run.profile.combined.judge_errors else {}
     )
