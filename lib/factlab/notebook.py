@@ -49,7 +49,8 @@ def hold_to_trainer(loss: Any, inspected: Any) -> pd.DataFrame:
         "the trainer's": [inspected.loss, inspected.gradient_norm],
     }
     table = pd.DataFrame(both, ["loss", "norm of its gradient"])
-    if not np.allclose(table["by hand"], table["the trainer's"], rtol=0.01, atol=1e-4):
+    share = inspected.tolerance
+    if not np.allclose(table["by hand"], table["the trainer's"], rtol=share, atol=share / 100):
         raise AssertionError(f"the loss in this cell is not the one that the trainer uses:\n{table}")
     return table.round(5)
 

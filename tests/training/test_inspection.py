@@ -4,6 +4,7 @@ import pytest
 import torch
 from pytest import approx
 
+from factlab.notebook import hold_to_trainer
 from factlab.training.inspection import inspect_dpo, inspect_grpo
 from factlab.training.rollouts import one_turn
 from factlab.training.settings import DpoSettings, GrpoSettings
@@ -93,3 +94,12 @@ def test_the_hand_formula_gives_dpo_s_rewards_loss_and_gradient(tiny_model, capf
     assert pair.rewards[0] > 0 and rewards.tolist() == approx(pair.rewards.tolist(), **close)
     assert loss.item() == approx(pair.loss, **close)
     assert pair.gradient_norm_of(loss) == approx(pair.gradient_norm, **close)
+
+
+def test_a_large_model_is_inspected_with_an_adapter_and_a_small_group(tiny_model, monkeypatch):
+    monkeypatch.setattr("factlab.training.inspection.LARGE_MODEL", 1000)
+    group = inspect_grpo(tiny_model, ROWS, by_tokens, settings(rollouts=8))
+    assert len(group.replies) == 4
+    assert all("lora" in name for name, weight in group._model.named_parameters() if weight.requires_grad)
+    for _ in range(2):  # as when a cell is run again
+        hold_to_trainer(grpo_by_hand(group, 0.5)[2], group)

@@ -1,6 +1,8 @@
 """One real group or preference pair, with the trainer's own numbers, to hold a calculation by hand against.
 
 The trainer runs in float32 unless the checkpoint asks for bfloat16, so that the two agree to several digits.
+A large model could not train so on one device. It gets a small adapter, bfloat16 and a small group, and leaves the
+device once its gradient has been read.
 """
 
 import logging
@@ -15,14 +17,19 @@ from typing import Any, TypeVar
 import torch
 from accelerate.utils import send_to_device
 
+from factlab.core.hardware import device, has_bf16, release_memory
 from factlab.core.prompts import Messages
 from factlab.engines.models import Checkpoint
+from factlab.engines.pool import room_for_training
+from factlab.engines.sizing import parameter_count
 from factlab.training.dpo import dpo_trainer
 from factlab.training.grpo import grpo_trainer
 from factlab.training.internals import Trainer, token_weights
 from factlab.training.settings import DpoSettings, GrpoSettings, TrainSettings
 
 TRIES = 8  # questions, for each group whose rewards should differ
+LARGE_MODEL = 1e9  # parameters
+_MOST_IF_LARGE = {"rollouts": 4, "max_tokens": 1024}
 _NO_KL = 1e-30  # TRL keeps a reference policy only if the KL weight is above 0
 S = TypeVar("S", bound=TrainSettings)
 
@@ -33,16 +40,23 @@ class _Inspected:
     rewards: torch.Tensor
     loss: float
     gradient_norm: float  # before clipping
+    tolerance: float  # the share by which a calculation by hand may differ from these two, at this precision
     _model: Any = field(repr=False)
     _forward: Callable[[], torch.Tensor] = field(repr=False)
 
     def logprobs(self) -> torch.Tensor:
         """Run a plain forward pass of the policy. The result is differentiable, and shaped like the reference's."""
+        self._model.to(device())
         return self._forward()
 
     def gradient_norm_of(self, loss: torch.Tensor) -> float:
         """Return the norm of a loss's gradient over the weights in training, and change none of them."""
-        return _gradient_norm(self._model, loss)
+        is_large = self._model.num_parameters() >= LARGE_MODEL
+        norm = _gradient_norm(self._model, loss, keep_graph=not is_large)
+        if is_large:
+            self._model.to("cpu")
+            release_memory()
+        return norm
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +107,7 @@ def inspect_grpo(
     plain = {"questions": 1, "loss": "grpo", "entropy": 0, "vllm": None, "kl": settings.kl or _NO_KL}
     start, settings = _in_one_pass(start, settings, plain)
     rows = rows[: TRIES * (updates + 1)]
-    with _quiet_folder() as folder:
+    with _quiet_folder() as folder, room_for_training():
         trainer = grpo_trainer(start, rows, reward, settings, seed, folder)
         _begin(trainer)
         order = cycle(range(len(rows)))
@@ -113,6 +127,7 @@ def inspect_grpo(
         reference_logprobs=(batch["ref_per_token_logps"] * batch["completion_mask"]).cpu(),
         loss=loss.item(),
         gradient_norm=_gradient_norm(trainer.model, loss),
+        tolerance=_tolerance(start),
         _model=trainer.model,
         _forward=lambda: _token_logprobs(trainer, ids, batch["completion_mask"], settings.temperature),
     )
@@ -123,7 +138,7 @@ def inspect_dpo(
 ) -> Pair:
     """Train on the first `updates` pairs, one at a time, and return the next."""
     start, settings = _in_one_pass(start, settings, {"batch": 1})
-    with _quiet_folder() as folder:
+    with _quiet_folder() as folder, room_for_training():
         trainer = dpo_trainer(start, pairs[: TRIES * (updates + 1)], settings, seed, folder)
         _begin(trainer)
         rows = list(islice(cycle(trainer.train_dataset), updates + 1))
@@ -150,6 +165,7 @@ def inspect_dpo(
         reference_logprobs=reference,
         loss=loss.item(),
         gradient_norm=_gradient_norm(trainer.model, loss),
+        tolerance=_tolerance(start),
         _model=trainer.model,
         _forward=logprobs,
     )
@@ -157,10 +173,18 @@ def inspect_dpo(
 
 def _in_one_pass(start: Checkpoint, settings: S, changes: dict[str, Any]) -> tuple[Checkpoint, S]:
     """Strip the settings of all that the hand formula leaves out, and choose the precision."""
-    in_bfloat16 = start.dtype == "bfloat16"
+    is_large = parameter_count(start.config()) >= LARGE_MODEL
+    in_bfloat16 = start.dtype == "bfloat16" or (is_large and start.dtype == "auto" and has_bf16())
     plain = {"micro_batches": 1, "report_to": "none", "trl": {"bf16": in_bfloat16}}
-    start = start if in_bfloat16 else start.model_copy(update={"dtype": "float32"})
+    if is_large:
+        plain |= {name: min(value, _MOST_IF_LARGE[name]) for name, value in settings if name in _MOST_IF_LARGE}
+        plain |= {"lora_rank": 8}
+    start = start.model_copy(update={"dtype": "bfloat16" if in_bfloat16 else "float32"})
     return start, settings.model_copy(update=plain | changes)
+
+
+def _tolerance(start: Checkpoint) -> float:
+    return 0.1 if start.dtype == "bfloat16" else 0.01
 
 
 @contextmanager
@@ -209,11 +233,12 @@ def _token_logprobs(trainer: Any, ids: torch.Tensor, present: torch.Tensor, temp
     length = present.shape[1]
     with trainer.accelerator.autocast():
         logits = trainer.model(input_ids=ids[:, :-1], logits_to_keep=length, use_cache=False).logits[:, -length:]
-    logprobs = (logits.float() / temperature).log_softmax(dim=-1).gather(-1, ids[:, -length:, None]).squeeze(-1)
-    return (logprobs * present).cpu()
+    rows = zip(logits, ids[:, -length:, None], strict=True)  # one at a time, since each is copied in float32
+    logprobs = [(scores.float() / temperature).log_softmax(dim=-1).gather(-1, tokens)[:, 0] for scores, tokens in rows]
+    return (torch.stack(logprobs) * present).cpu()
 
 
-def _gradient_norm(model: Any, loss: torch.Tensor) -> float:
+def _gradient_norm(model: Any, loss: torch.Tensor, keep_graph: bool = False) -> float:
     weights = [weight for weight in model.parameters() if weight.requires_grad]
-    gradients = torch.autograd.grad(loss, weights, retain_graph=True, materialize_grads=True)
+    gradients = torch.autograd.grad(loss, weights, retain_graph=keep_graph, materialize_grads=True)
     return torch.nn.utils.get_total_norm(gradients).item()
