@@ -8,12 +8,13 @@ from factlab.engines.settings import Server
 from factlab.planning.hardware import GB
 from factlab.planning.machine import Machine
 from factlab.planning.stages import Generation, Reading, Training, Work
-from factlab.training.serving import FEEDBACK_TOKENS, WORKING_BYTES, colocated_share
+from factlab.training.inspection import LARGE_MODEL, MOST_IF_LARGE
+from factlab.training.serving import FEEDBACK_TOKENS, WORKSPACE, colocated_bytes
 from factlab.training.settings import DpoSettings, GrpoSettings, recomputes_activations
 
-_PROCESS = {"cpu": 0.8 * GB, "mps": 0.3 * GB, "cuda": 0.8 * GB}  # the libraries, or a GPU's context and workspace
+_PROCESS = {"cpu": 0.85 * GB, "mps": 0.3 * GB, "cuda": 0.8 * GB}  # the libraries, or a GPU's context and workspace
 _TRAINED = 16  # bytes for a trained weight: itself, its gradient and Adam's two moments, in float32
-_SAVED = 1.5  # the numbers that a backward pass keeps of a token, for each input and output of a matrix
+_SAVED = 1.3  # the numbers that a backward pass keeps of a token, for each input and output of a matrix
 _SCORES = 10  # bytes for each word of the vocabulary, in each row that draws a token
 _ROWS = 512  # that our engine writes at once, at most
 
@@ -34,7 +35,7 @@ def needed(work: Sequence[Work], machine: Machine) -> float:
         rows, tokens = max(each.requests for each in requests), max(each.prompt + each.limit for each in requests)
         if not trainings and _is_on_vllm(model, machine):  # which takes all that is left, and needs this much
             least = machine.weights(model) + _row(model, tokens, machine)
-            total += least / cards_for(model, together, machine) + WORKING_BYTES
+            total += least / cards_for(model, together, machine) + WORKSPACE
         else:
             total += machine.weights(model) + _our_engine(model, rows, tokens, machine)
     return total
@@ -80,9 +81,28 @@ def _training(work: Training, machine: Machine) -> float:
     is_colocated = isinstance(settings, GrpoSettings) and settings.vllm == "colocate"
     both_at_once = is_colocated and not settings.trl.get("vllm_enable_sleep_mode")
     process = _state(work, machine) + (passing + sampling if both_at_once else max(passing, sampling))
-    if not machine.profile.launch.in_workers:
+    if machine.profile.launch.in_workers:
+        process = (process + _PROCESS[hardware.kind]) * (machine.processes if hardware.kind == "cpu" else 1)
+    if not work.is_shown:
         return process
-    return (process + _PROCESS[hardware.kind]) * (machine.processes if hardware.kind == "cpu" else 1)
+    peak, kept = _example(work, machine)
+    return max(peak, kept + process)
+
+
+def _example(work: Training, machine: Machine) -> tuple[float, float]:
+    """Return the peak of a notebook's worked example, and what it keeps. Its plain pass has every token's scores."""
+    settings, shape = work.settings, machine.shape(work.model)
+    is_large = shape.parameters >= LARGE_MODEL
+    rows, limit, size = 2, work.limit, machine.value_bytes(work.model) if is_large else 4
+    if isinstance(settings, GrpoSettings):
+        rows = min(settings.rollouts, MOST_IF_LARGE["rollouts"]) if is_large else settings.rollouts
+        limit *= min(MOST_IF_LARGE["max_tokens"] / settings.max_tokens, 1) if is_large else 1
+    weights = size * shape.parameters * (1 if is_large or settings.lora_rank else 2)  # with a reference model
+    scores = rows * limit * shape.vocabulary
+    graph = _activations(work, rows * (work.prompt + limit), size, machine) + 4 * scores
+    sampling = weights if machine.hardware.kind == "cpu" else 0  # a packed copy
+    kept = weights + graph if not is_large else weights if machine.hardware.kind == "cpu" else 0
+    return weights + max(graph + 2 * size * scores, sampling), kept
 
 
 def _state(work: Training, machine: Machine) -> float:
@@ -102,9 +122,14 @@ def _state(work: Training, machine: Machine) -> float:
 
 def _pass(work: Training, machine: Machine) -> float:
     """Return the bytes of one pass's activations."""
-    settings, shape, size = work.settings, machine.shape(work.model), machine.fast_bytes
-    replies = 2 if isinstance(settings, DpoSettings) else 1
-    tokens = settings.rows_per_pass(machine.processes) * (work.prompt + replies * work.limit)
+    settings, rows = work.settings, work.settings.rows_per_pass(machine.processes)
+    replies = 2 * rows if isinstance(settings, DpoSettings) else rows
+    prompts = min(rows, settings.questions) if isinstance(settings, GrpoSettings) else rows  # a shared one counts once
+    return _activations(work, prompts * work.prompt + replies * work.limit, machine.fast_bytes, machine)
+
+
+def _activations(work: Training, tokens: float, size: int, machine: Machine) -> float:
+    settings, shape = work.settings, machine.shape(work.model)
     layer = _SAVED * size * shape.edges / shape.layers
     by_default = recomputes_activations(shape.parameters, machine.hardware.kind != "cpu")
     if settings.trl.get("gradient_checkpointing", by_default):  # each layer's input, and one layer forward and back
@@ -119,6 +144,10 @@ def _rollouts(work: Training, machine: Machine) -> float:
     if settings.vllm and shape.config:
         turns = max(work.limit // settings.max_tokens, 1)
         longest = round(work.prompt + turns * (settings.max_tokens + FEEDBACK_TOKENS))
-        return memory * colocated_share(shape.config, settings, longest, int(memory))
+        if share := settings.trl.get("vllm_gpu_memory_utilization"):
+            return share * memory
+        spare = int(memory - _PROCESS[machine.hardware.kind] - _state(work, machine))
+        parts = settings.trl.get("vllm_tensor_parallel_size", 1)
+        return colocated_bytes(shape.config, longest, settings.rows // machine.processes, spare, parts)
     replica = machine.weights(work.model) if machine.is_sharded else 0
     return replica + _our_engine(work.model, settings.rows / machine.processes, work.prompt + work.limit, machine)

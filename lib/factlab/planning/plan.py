@@ -36,6 +36,8 @@ class Plan:
         self.run, self.hardware, self.left_out = run, hardware, left_out
         self.machine = Machine(run.profile, hardware)
         self.stages = [stage for stage in stages if stage.times]
+        if run.profile.world and not run.profile.model:
+            self.stages = [stage._replace(work=list(map(_in_the_world, stage.work))) for stage in self.stages]
         self.costs = [self._cost(stage) for stage in self.stages if stage.work]
 
     def __repr__(self) -> str:
@@ -125,6 +127,11 @@ class Plan:
             devices, rows = cards_for(work.model, machine.weights(work.model), machine), _BATCH
         speed = duration.stated_speed(machine.shape(work.model), rates, rows, work.prompt + work.limit / 4)
         return duration.seconds(work, speed) / (devices if machine.cards else 1)
+
+
+def _in_the_world(work: Work) -> Work:
+    """The world's questions and passages take about a fifth of the tokens that real ones do."""
+    return work if isinstance(work, Reading) else work._replace(prompt=work.prompt / 5)
 
 
 def _shortened(work: Any) -> Work:

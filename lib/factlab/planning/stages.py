@@ -39,6 +39,7 @@ class Training(NamedTuple):
     settings: TrainSettings
     prompt: float
     limit: float
+    is_shown: bool = False  # whether a notebook first works through one group or pair, with `training.inspection`
 
 
 class Reading(NamedTuple):

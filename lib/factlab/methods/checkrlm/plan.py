@@ -44,7 +44,8 @@ def stages(run: Run) -> Iterator[Stage]:
     if is_trainable or settings.dpo_checker:
         checker, mixes = checker if is_trainable else settings.dpo_checker, len(MIXES) if run.full else 1
         yield Stage("preference pairs", _pairs(run, checker), sources(run, "multi_hop_train"))
-        yield Stage("DPO", [Training(checker, settings.dpo, _evidence(run), _paragraph(run))], times=mixes)
+        dpo = Training(checker, settings.dpo, _evidence(run), _paragraph(run), is_shown=True)
+        yield Stage("DPO", [dpo], times=mixes)
         yield Stage("tests after DPO", reasoning(run, checker, (mixes + (not is_trainable)) * asked))
 
 

@@ -44,7 +44,7 @@ def _online(run: Run) -> Iterator[Stage]:
     rewards = Counter(recipe.reward for recipe in recipes if recipe.trainer == "grpo")
     policy, rollouts = Training(model, training, QUESTION, limit), training.steps * training.rows
     with_checklists, reward = rewards["klcf"] + rewards["p_true"], reward_work(run, rollouts, limit)
-    yield Stage("GRPO", [policy, *reward], times=with_checklists - run.full)
+    yield Stage("GRPO", [policy._replace(is_shown=True), *reward], times=with_checklists - run.full)
     if run.full:
         yield Stage("GRPO without thinking", [policy._replace(model=settings.plain_model or model), *reward])
         distilled = settings.distilled or model

@@ -17,7 +17,7 @@ def stages(run: Run) -> Iterator[Stage]:
         yield Stage("warm start", [Training(None, settings.warm_start, QUESTION, QUESTION)], data, seeds)
 
     reward = reward_work(run, training.steps * training.rows, training.max_tokens)
-    grpo = [Training(None, training, QUESTION, training.max_tokens), *reward]
+    grpo = [Training(None, training, QUESTION, training.max_tokens, is_shown=True), *reward]
     yield Stage("GRPO", grpo, data, seeds + (len(VARIANTS) - 1 if run.full else 0))
     if run.full:
         samples = settings.dpo.steps * settings.dpo.batch * training.rollouts

@@ -19,7 +19,8 @@ def stages(run: Run) -> Iterator[Stage]:
     variants = len(VARIANTS) if run.profile.world else len(VARIANTS) - 1  # only the world has two options
     trained = variants + 2 * (seeds - 1) if run.full else 1
     grades = grading(run.profile.judges, turns * training.steps * training.rows)
-    yield Stage("GRPO", [Training(model, training, QUESTION, turns * training.max_tokens), *grades], data, trained)
+    policy = Training(model, training, QUESTION, turns * training.max_tokens, is_shown=True)
+    yield Stage("GRPO", [policy, *grades], data, trained)
     if run.full:
         yield Stage("SFT baseline", [Training(model, settings.sft, QUESTION + training.max_tokens, QUESTION)])
 
