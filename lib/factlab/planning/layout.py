@@ -48,10 +48,10 @@ def _needs(plan: "Plan") -> Iterator[str]:
         if key := server.key_variable:
             paid.append(f"{use}; {key} is {'set' if os.environ.get(key, '').strip() else 'not set'}")
         else:
-            served.append(f"{use}, to {server.url}. Its memory is not counted")
+            served.append(f"{use}, to {server.url}")
     yield from _listed("Paid calls", paid or ["None"])
-    yield from _listed("Servers", served)
-    yield from _listed("Left out", [", ".join(plan.left_out)] if plan.left_out else [])
+    yield from _listed("Servers", [*served, "Their own memory is not counted"] if served else [])
+    yield from _listed("No figures", [", ".join(plan.left_out)] if plan.left_out else [])
 
 
 def _verdict(plan: "Plan") -> Iterator[str]:
@@ -63,7 +63,9 @@ def _verdict(plan: "Plan") -> Iterator[str]:
     else:
         yield f"It fits: at most {_size(plan.memory)} of {_size(plan.hardware.memory)}."
     yield from (f"  {line}" for line in (*refusals, *doubts))
-    rates = f"{plan.hardware.rates} a device"
+    if (at_once := min(plan.run.profile.launch.side_by_side, plan.hardware.cores)) > 1:
+        yield f"Up to {at_once} notebooks run at once, each with that memory, and so they end sooner."
+    rates = f"{plan.hardware.rates} for each device"
     if plan.calls():
         rates += f", and {SERVER_LATENCY} s and {SERVER_TOKENS} tokens/s a request"
     note = f"Times are rough estimates, not measurements: arithmetic at {rates}, for an empty store."

@@ -6,6 +6,7 @@ from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
 from factlab.judges.llm import LlmSettings
 from factlab.methods.checkrlm.experiment import HEADLINE, MIXES, variants
+from factlab.methods.checkrlm.lessons import REPAIRS_PER_SEARCH
 from factlab.methods.checkrlm.loop import METHODS
 from factlab.methods.checkrlm.preferences import UNITS
 from factlab.planning.stages import (
@@ -32,7 +33,7 @@ def stages(run: Run) -> Iterator[Stage]:
     checker, tests = settings.checker, sources(run, "multi_hop")
     is_trainable = isinstance(checker, Checkpoint | None)
     if settings.warm_start and is_trainable:
-        lessons = Training(checker, settings.warm_start, _evidence(run), _paragraph(run))
+        lessons = Training(checker, settings.warm_start, _evidence(run) / REPAIRS_PER_SEARCH, _paragraph(run))
         yield Stage("checker's warm start", [lessons], sources(run, "one_hop_test"), seeds)
 
     asked = settings.questions + max(len(tests) - 1, 0) * (settings.other_questions or settings.questions)
