@@ -21,7 +21,7 @@ from factlab.planning.shapes import configuration
 from factlab.planning.stages import Stage
 from factlab.run import Run
 from factlab.training.checks import check_launch, check_trainer
-from factlab.training.settings import TrainSettings
+from factlab.training.settings import PREFIX_VARIABLE, TrainSettings
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +35,8 @@ def check(run: Run, sections: Collection[str], stages: Sequence[Stage] = ()) -> 
         check_trainer(settings, processes)
     if lacks := [*_missing_keys(parts), *_unreadable_data(run, stages), *_unreadable_models(run, stages)]:
         raise ValueError("\n".join(lacks))
-    if profile.launch.check_memory and model_names(run, stages):
+    trains_elsewhere = bool(os.environ.get(PREFIX_VARIABLE))  # on machines whose memory is unknown
+    if profile.launch.check_memory and not trains_elsewhere and model_names(run, stages):
         _check_memory(Plan(run, stages, Hardware.here()))
     if not run.world and next(run.tasks.corpus(), None) is None:
         raise ValueError("the corpus has no passage with any text")

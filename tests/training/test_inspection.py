@@ -66,17 +66,19 @@ def test_the_hand_formula_gives_the_trainer_s_loss_and_gradient(tiny_model, capf
 
 
 def test_a_large_model_trains_an_adapter_and_a_loss_by_hand_holds_no_activations(tiny_model, monkeypatch):
-    monkeypatch.setattr(inspection, "_is_large", lambda _: True)
+    monkeypatch.setattr(inspection, "LARGE_MODEL", 1000)
     monkeypatch.setattr(inspection, "has_bf16", lambda: True)
     monkeypatch.setattr(fit, "recomputes_activations", lambda *_: True)
-    group, kept = inspect_grpo(tiny_model.changed(dtype="auto"), ROWS, by_tokens, settings()), []
+    group, kept = inspect_grpo(tiny_model.changed(dtype="auto"), ROWS, by_tokens, settings(rollouts=8)), []
     kinds = {(weight.dtype, weight.requires_grad) for weight in group._policy.model.parameters()}
+    assert len(group.replies) == 4
     assert kinds == {(torch.bfloat16, False), (torch.float32, True)}
     with torch.autograd.graph.saved_tensors_hooks(lambda each: kept.append(each.numel()) or each, lambda each: each):
         *_, loss = grpo_by_hand(group, 0.5)
     assert max(kept) <= group.weights.numel()
     assert group.gradient_norm > 0.2
-    assert hold_to_trainer(loss, group).shape == (2, 2)
+    for each in (loss, grpo_by_hand(group, 0.5)[2]):  # as when a cell is run again
+        hold_to_trainer(each, group)
     with pytest.raises(AssertionError, match="not the one"):
         hold_to_trainer(2 * loss, group)
 

@@ -1,7 +1,8 @@
 """One real group or preference pair, with the trainer's own numbers, to hold a calculation by hand against.
 
 The trainer runs in float32 unless the checkpoint asks for bfloat16, so that the two agree to several digits.
-A large model on a GPU would not fit like that. It trains an adapter in bfloat16, and waits on the host between calls.
+A large model could not train so on one device. It gets a small adapter, bfloat16 and a small group, and waits on the
+host between calls.
 """
 
 import logging
@@ -17,7 +18,7 @@ import torch
 from accelerate.utils import send_to_device
 from torch.utils.checkpoint import checkpoint
 
-from factlab.core.hardware import device, device_kind, has_bf16, release_memory
+from factlab.core.hardware import device, has_bf16, release_memory
 from factlab.core.prompts import Messages
 from factlab.engines.models import Checkpoint
 from factlab.engines.pool import room_for_training
@@ -28,7 +29,8 @@ from factlab.training.internals import Trainer, token_weights
 from factlab.training.settings import DpoSettings, GrpoSettings, TrainSettings
 
 TRIES = 8  # questions, for each group whose rewards should differ
-LARGE, LARGE_RANK = 1_000_000_000, 8  # parameters, and the adapter's rank where the settings train all the weights
+LARGE_MODEL = 1e9  # parameters
+_MOST_IF_LARGE = {"rollouts": 4, "max_tokens": 1024}
 _NO_KL = 1e-30  # TRL keeps a reference policy only if the KL weight is above 0
 S = TypeVar("S", bound=TrainSettings)
 
@@ -43,9 +45,9 @@ class _Inspected:
     _forward: Callable[[], torch.Tensor] = field(repr=False)
 
     @property
-    def tolerance(self) -> dict[str, float]:
-        """How far rounding may take a loss by hand, or its gradient's norm, from the trainer's. For `allclose`."""
-        return {"rtol": 0.1, "atol": 0.02} if self._policy.in_bfloat16 else {"rtol": 0.01, "atol": 1e-4}
+    def tolerance(self) -> float:
+        """The share by which a calculation by hand may differ from the loss and its gradient, at this precision."""
+        return 0.1 if self._policy.in_bfloat16 else 0.01
 
     def logprobs(self) -> torch.Tensor:
         """Run a plain forward pass of the policy. The result is differentiable, and shaped like the reference's."""
@@ -173,14 +175,16 @@ def inspect_dpo(
 
 
 def _is_large(start: Checkpoint) -> bool:
-    return device_kind() != "cpu" and parameter_count(start.config()) >= LARGE
+    return parameter_count(start.config()) >= LARGE_MODEL
 
 
 def _in_one_pass(start: Checkpoint, settings: S, changes: dict[str, Any], is_large: bool) -> tuple[Checkpoint, S]:
     """Strip the settings of all that the hand formula leaves out, and choose the precision."""
     in_bfloat16 = start.dtype == "bfloat16" or (is_large and start.dtype == "auto" and has_bf16())
     plain = {"micro_batches": 1, "report_to": "none", "trl": {"bf16": in_bfloat16}}
-    plain |= {"lora_rank": settings.lora_rank or LARGE_RANK} if is_large else {}
+    if is_large:
+        plain |= {name: min(value, _MOST_IF_LARGE[name]) for name, value in settings if name in _MOST_IF_LARGE}
+        plain |= {"lora_rank": 8}
     start = start.model_copy(update={"dtype": "bfloat16" if in_bfloat16 else "float32"})
     return start, settings.model_copy(update=plain | changes)
 
