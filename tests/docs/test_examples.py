@@ -26,7 +26,7 @@ NOT_RUN_HERE = {
     r"run_all.sh bench": "the benchmarks need an idle machine and the benchmarks' files",
     r"conda |CONDA_PREFIX": "it needs conda",
     r"run_all.sh (publish|figures)": "they write to the checkout, so other tests run them on copies",
-    r"--profile paper": "it needs GPUs; test_experiments.py builds its trainers' settings",
+    r"--profile (paper|gpu)": "they need GPUs, so tests/rehearsal runs them on stand-ins",
 }
 NOT_AS_WRITTEN = r"--profile small(?! --set)|--data"  # the benchmarks' files are not at hand
 

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from importlib.util import find_spec
+from itertools import pairwise
 from typing import NamedTuple
 
 from factlab import load_profile
@@ -13,7 +13,7 @@ from factlab.core.paths import home
 PAGE = (home() / "docs" / "scaling.md").read_text(encoding="utf-8")
 OPENAI = "https://api.openai.com/v1"
 MOST = {  # the largest value of each size, by its setting's name
-    **dict.fromkeys(["steps", "processes", "test_samples", "timed_batches", "longest_checklist"], 2),
+    **dict.fromkeys(["steps", "test_samples", "timed_batches", "longest_checklist"], 2),
     **dict.fromkeys(["questions", "test_queries", "rollouts", "batch", "lora_rank", "repairs", "timed_answers"], 4),
     **dict.fromkeys(["max_tokens", "skill_tokens", "answer_tokens", "longest_answer", "longest_turn"], 48),
     **{"micro_batches": 2, "keep_every": 1, "machines": 1, "train_queries": 8, "preference_questions": 4},
@@ -24,12 +24,17 @@ class Command(NamedTuple):
     name: str
     arguments: list[str]
     servers: set[str]
-    hardware: str
+    gpus: int
+    gigabytes: int  # of each
+
+    @property
+    def notebooks(self):
+        return [each for each in self.arguments if each.isdecimal()]
 
     @property
     def profile(self):
         def values(option):
-            return [value for name, value in zip(self.arguments, self.arguments[1:], strict=False) if name == option]
+            return [value for name, value in pairwise(self.arguments) if name == option]
 
         return load_profile(values("--profile")[0], parse_overrides(values("--set")))
 
@@ -44,10 +49,14 @@ def _quoted(cell):
     return re.findall("`(.*?)`", cell)
 
 
+def _numbers(cell):
+    return map(int, re.findall(r"\d+", cell))
+
+
 def _commands():
     start = shlex.split(re.search(r"Each command begins `\./run_all\.sh (.*?)`", PAGE)[1])
-    for name, rest, servers, hardware in _table("Commands"):
-        yield Command(name, start + shlex.split(_quoted(rest)[0]), set(_quoted(servers)), hardware)
+    for name, rest, servers, gpus in _table("Commands"):
+        yield Command(name, start + shlex.split(_quoted(rest)[0]), set(servers.replace("`", "").split(", ")), *_numbers(gpus))
 
 
 def _served(command):
@@ -56,12 +65,13 @@ def _served(command):
 
 
 PAPER = list(_commands())
-GPU = Command("gpu", shlex.split(re.search(r"^\./run_all\.sh (--profile gpu.*--full)", PAGE, re.M)[1]), set(), "1 × 24 GB")
+GPU = Command("gpu", re.search(r"^\./run_all\.sh (--profile gpu.*--full)", PAGE, re.MULTILINE)[1].split(), set(), 1, 24)
 SERVERS = {_quoted(name)[0]: _served(_quoted(command)[0]) for name, command, _ in _table("Servers")}
+SERVERS["OpenAI"] = "gpt-4o-mini", None
 
 
-def changes(profile, stand_ins, address_of):
-    """Return `--set` options that change sizes, models' paths and servers' addresses, and nothing else.
+def changes(command, stand_ins, address_of):
+    """Return `--set` options that change sizes, models' paths and servers' addresses, and turn off colocated vLLM.
 
     `address_of` takes a server's address and model, and gives the address of its stand-in.
     """
@@ -81,8 +91,9 @@ def changes(profile, stand_ins, address_of):
                 yield name, MOST[name]
             elif name == "faiss_index" and "IVF" in value:
                 yield name, re.sub(r"IVF\d+", "IVF2", value)
-            elif name == "vllm" and value and not find_spec("vllm"):
+            elif name == "vllm" and value:
                 yield name, None
 
-    found = within(profile.model_dump(mode="json", exclude={"prompts", "own", "lessons", "pretraining"}))
+    settings = command.profile.model_dump(mode="json", exclude={"prompts", "own", "lessons", "pretraining"})
+    found = [*within(settings), ("launch.processes", min(command.gpus, 2))]
     return [part for key, value in found for part in ("--set", f"{key}={json.dumps(value)}")]

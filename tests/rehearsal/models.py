@@ -175,10 +175,10 @@ def _save(model, tokenizer, folder):
 
 
 STAND_INS = {  # the real models, and how to make the one tiny model that stands for them
-    ("Qwen/Qwen2.5-14B", "Qwen/Qwen2.5-7B", "Qwen/Qwen2.5-32B"): partial(
+    ("Qwen/Qwen2.5-14B", "Qwen/Qwen2.5-7B"): partial(
         _language_model, "qwen2", "qwen2_5_base", [_long_answer, _after_examples, _true_or_false]
     ),
-    ("Qwen/Qwen2.5-14B-Instruct", "Qwen/Qwen2.5-1.5B-Instruct", "Qwen/Qwen2.5-72B-Instruct"): partial(
+    tuple(f"Qwen/Qwen2.5-{size}B-Instruct" for size in (14, 1.5, 32, 72)): partial(
         _language_model, "qwen2", "qwen2_5", [_long_answer, *_CHECKER]
     ),
     (
@@ -186,7 +186,7 @@ STAND_INS = {  # the real models, and how to make the one tiny model that stands
         "Skywork/Skywork-OR1-7B-Preview",
     ): partial(_language_model, "qwen2", "deepseek_r1_distill", _POLICY),
     ("Qwen/Qwen3.5-4B", "Qwen/Qwen3.5-9B"): partial(_language_model, "qwen3_5_vision", "qwen3_5_think", [_choice]),
-    ("Qwen/Qwen3-1.7B", "Qwen/Qwen3-8B"): partial(_language_model, "qwen3", "qwen3", _POLICY),
+    ("Qwen/Qwen3-1.7B",): partial(_language_model, "qwen3", "qwen3", _POLICY),
     ("Qwen/Qwen3-4B-Instruct-2507",): partial(_language_model, "qwen3", "qwen3_instruct_2507", _CHECKER),
     # These two are only ever on a server, so nothing but their tokenizers is used.
     ("Qwen/QwQ-32B",): partial(_language_model, "qwen2", "qwen3_thinking_2507", []),

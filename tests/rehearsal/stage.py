@@ -28,9 +28,10 @@ class Stage(ExitStack):
 
     def perform(self, command, *more):
         self.servers = {}
-        arguments = [*command.arguments, *changes(command.profile, self.stand_ins, self._address_of), *more]
+        arguments = [*command.arguments, *changes(command, self.stand_ins, self._address_of), *more]
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "OPENAI_"))}
         environment |= {"HF_HOME": str(self.folder / "hub"), "HF_HUB_OFFLINE": "1", "DATASETS_VERBOSITY": "error"}
+        environment |= {"FACTLAB_DEVICE": "cpu", "OMP_NUM_THREADS": "1"}
         environment |= {"OPENAI_API_KEY": KEY} if self.servers else {}
         program = [sys.executable, "-c", "from factlab.cli import main; main()", "--out", self.out]
         return subprocess.run([*program, *arguments], cwd=self.folder, env=environment, capture_output=True, text=True)
