@@ -56,7 +56,9 @@ def _numbers(cell):
 def _commands():
     start = shlex.split(re.search(r"Each command begins `\./run_all\.sh (.*?)`", PAGE)[1])
     for name, rest, servers, gpus in _table("Commands"):
-        yield Command(name, start + shlex.split(_quoted(rest)[0]), set(servers.replace("`", "").split(", ")), *_numbers(gpus))
+        yield Command(
+            name, start + shlex.split(_quoted(rest)[0]), set(servers.replace("`", "").split(", ")), *_numbers(gpus)
+        )
 
 
 def _served(command):

@@ -146,4 +146,6 @@ def write_trqa(path):
     """Write TRQA, which is not read from the Hub, in the layout of its authors' file."""
     options = json.dumps(dict(zip("ABC", TOWNS, strict=True)))
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([["Question", "Options", "Answer"], *([where(n), options, letter(n)] for n in TESTED)])
+        csv.writer(file).writerows(
+            [["Question", "Options", "Answer"], *([where(n), options, letter(n)] for n in TESTED)]
+        )

@@ -17,23 +17,25 @@ KEY = "a-key-for-the-loopback-server"
 
 
 class Stage(ExitStack):
-    """Its commands share one store, as they do in the docs. `servers` has those of the last, by model and port."""
+    """Its commands share one store, as they do in the docs. `servers` are by model and documented port."""
 
     def __init__(self, folder):
         super().__init__()
-        self.folder, self.out, self.servers = folder, folder / "run", {}
+        self.folder, self.servers = folder, {}
         self.stand_ins = models.make_models(folder / "models")
         hub.write_cache(folder / "hub" / "datasets")
         hub.write_trqa(folder / "trqa.csv")
 
-    def perform(self, command, *more):
-        self.servers = {}
-        arguments = [*command.arguments, *changes(command, self.stand_ins, self._address_of), *more]
+    def perform(self, command, out):
+        for server in self.servers.values():
+            server.requests.clear()
+        arguments = [*command.arguments, *changes(command, self.stand_ins, self._address_of)]
+        arguments += ["--out", out, "--store", self.folder / "store"]
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "OPENAI_"))}
         environment |= {"HF_HOME": str(self.folder / "hub"), "HF_HUB_OFFLINE": "1", "DATASETS_VERBOSITY": "error"}
         environment |= {"FACTLAB_DEVICE": "cpu", "OMP_NUM_THREADS": "1"}
-        environment |= {"OPENAI_API_KEY": KEY} if self.servers else {}
-        program = [sys.executable, "-c", "from factlab.cli import main; main()", "--out", self.out]
+        environment |= {"OPENAI_API_KEY": KEY} if "OpenAI" in command.servers else {}
+        program = [sys.executable, "-c", "from factlab.cli import main; main()"]
         return subprocess.run([*program, *arguments], cwd=self.folder, env=environment, capture_output=True, text=True)
 
     def _address_of(self, url, model):
