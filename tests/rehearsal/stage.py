@@ -36,7 +36,8 @@ class Stage(ExitStack):
         environment |= {"FACTLAB_DEVICE": "cpu", "OMP_NUM_THREADS": "1"}
         environment |= {"OPENAI_API_KEY": KEY} if "OpenAI" in command.servers else {}
         program = [sys.executable, "-c", "from factlab.cli import main; main()"]
-        return subprocess.run([*program, *arguments], cwd=self.folder, env=environment, capture_output=True, text=True)
+        ended = subprocess.run([*program, *arguments], cwd=self.folder, env=environment, capture_output=True, text=True)
+        assert ended.returncode == 0, ended.stderr[-3000:]
 
     def _address_of(self, url, model):
         if (key := (model, None if url == OPENAI else urlsplit(url).port)) not in self.servers:

@@ -1,4 +1,4 @@
-"""Every command of the `gpu` and `paper` profiles runs to its tables, on tiny models, invented rows and loopback servers."""
+"""Every command of the `gpu` and `paper` profiles runs to its tables, on stand-ins for models, data and servers."""
 
 import pandas as pd
 import pytest
@@ -21,8 +21,7 @@ def stage(tmp_path_factory):
 @pytest.mark.parametrize("command", [*PAPER, GPU], ids=lambda command: command.name)
 def test_a_command_runs_to_its_tables(command, stage):
     out = stage.folder / "runs" / command.name
-    ended = stage.perform(command, out)
-    assert ended.returncode == 0, ended.stderr[-3000:]
+    stage.perform(command, out)
     assert {key for key, server in stage.servers.items() if server.requests} == {SERVERS[n] for n in command.servers}
     assert all(KEY not in str(server.keys) for (_, port), server in stage.servers.items() if port)
 
