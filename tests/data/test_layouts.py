@@ -177,3 +177,12 @@ def test_overlap_is_caught_and_one_file_is_dealt_by_topic(tmp_path):
     assert len(train) == len(test) == 2 and not train & test
     with pytest.raises(ValueError, match="nothing is left to train on"):
         tasks(second).one_hop("train")
+
+
+def test_a_set_that_names_the_entities_keeps_its_own_paragraphs(tmp_path):
+    asked, articles = tmp_path / "asked.json", tmp_path / "articles.csv"
+    asked.write_text(json.dumps({"question": "Where is Orla?", "answer": "here", "context": [["Weir", ["A dam."]]]}))
+    articles.write_text("title,text\nOrla,A dam.\nGraz,A town.\n")
+    sets = {"multi_hop": [str(asked)], "one_hop_train": str(asked), "one_hop_test": str(asked)}
+    settings = BenchmarkSettings(corpus=[str(asked), str(articles)], entities_of=[str(asked)], **sets)
+    assert [passage.title for passage in BenchmarkTasks(settings, None).corpus()] == ["Weir", "Orla"]

@@ -163,3 +163,13 @@ def test_a_title_boost_favours_a_named_article_s_opening(tmp_path):
 def test_a_passage_keeps_the_line_breaks_that_end_a_table():
     table = "It costs 9.\n\n| Model | Ports |\n|---|---|\n| R1 | 4 |\n\nIt is red.\nIt is new. It is small."
     assert split_text(f"{table} {'Go on. ' * 20}", 24)[0] == table
+
+
+@pytest.mark.parametrize("index", [None, "Flat", "IVF2,Flat"])
+def test_a_search_can_be_held_to_some_articles(tmp_path, tiny_model, index):
+    dense = {"kind": "dense", "encoder": tiny_model.path, "faiss_index": index, "probes": 1} if index else {}
+    articles = [Passage(str(n), f"Ala Borden ({n})", "She played the harp. She came from Loxport.") for n in range(40)]
+    kb = KnowledgeBase.build(articles, tmp_path, max_words=5, **dense)
+    [found] = kb.search(["Ala Borden played the harp."], 9, titles=["ala borden (7)", "Ala Borden (31)", "Nobody"])
+    assert sorted(passage.title for passage in found) == ["Ala Borden (31)"] * 2 + ["Ala Borden (7)"] * 2
+    assert kb.search(["Ala Borden played the harp."], titles=["Nobody"]) == [[]]

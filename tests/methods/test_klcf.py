@@ -5,12 +5,15 @@ import torch
 from pytest import approx
 from transformers import AutoModelForSequenceClassification
 
+from factlab import Run
+from factlab.data.long_prompts import biography
 from factlab.engines.base import choice_odds
 from factlab.methods import KLCFReward
 from factlab.methods.examples import preference_pair
-from factlab.methods.klcf import klcf_terms
+from factlab.methods.klcf import klcf_terms, offline
 from factlab.methods.klcf.baselines import RetrievalReward, self_certainty
 from factlab.methods.klcf.checklists import checklist
+from factlab.methods.klcf.experiment import RECIPES, trained_model
 from factlab.methods.klcf.long_answers import KLCFSettings, length_penalty
 from factlab.methods.klcf.truthfulness import truthfulness_examples
 
@@ -137,3 +140,13 @@ def test_self_certainty():
 def test_preference_pairs_skip_ties_and_unscored_replies():
     assert preference_pair("abcd", [0.5, None, 0.9, 0.1]) == ("c", "d")
     assert preference_pair("abc", [0.5, None, 0.5]) is None
+
+
+def test_only_the_untrained_base_model_is_shown_examples(tmp_path):
+    run, query = Run("paper", out=tmp_path), biography("Ilse Varga")
+    settings, distilled = run.profile.klcf, RECIPES["sft"].applied(run)
+    assert len(offline.prompt_for(run, query, settings.model)) == 2 + 2 * 3
+    assert len(offline.prompt_for(run, query)) == len(offline.prompt_for(distilled, query, settings.distilled)) == 2
+    starts = [trained_model(run, name) for name in ("base", "sft", "plain_base")]
+    assert starts == [settings.model, settings.distilled, settings.plain_model]
+    assert offline.judge_settings(run).verifier == settings.verifier != run.profile.judges.verifier

@@ -1,7 +1,8 @@
 import pytest
 
+from factlab import Run
 from factlab.methods import KnowRLReward
-from factlab.methods.knowrl import KnowRLSettings, knowrl_terms
+from factlab.methods.knowrl import KnowRLSettings, knowledge_base, knowrl_terms, training_rows
 
 
 def total(well_formed, outcome, supported, claims, **changes):
@@ -51,3 +52,31 @@ def test_replies_are_rewarded_end_to_end(kb, judges):
     rewards = KnowRLReward(judges, kb)(completions=list(replies), log_metric=logged.__setitem__, **columns)
     assert rewards == list(replies.values())
     assert logged["terms/fact"] == pytest.approx(2 / 7)
+
+
+def test_with_own_articles_another_article_supports_nothing(kb, judges):
+    reward = KnowRLReward(judges, kb, KnowRLSettings(own_articles=True))
+    replies = ["<think>Iso Kelby comes from Rudford.</think><answer>Rudford</answer>"] * 2
+    columns = {"question": ["Where was Iso Kelby born?"] * 2, "answers": [["Rudford"]] * 2}
+    assert reward(replies, titles=[["Silent River", "Iso Kelby"], ["Ala Borden"]], **columns) == [4, 3]
+    with pytest.raises(ValueError, match="titles"):
+        reward(replies, **columns)
+
+
+def test_the_reward_s_own_index_holds_the_training_questions_articles(tmp_path, warns):
+    files = {
+        "corpus": "title,text\nOrla,A dam.\nSenn,A lake.\nGraz,A town.\n",
+        "train": "question,answer,title\nWhat is it?,dam,Orla;Weir\nAnd that?,hill,Tarn\n",
+        "test": "question,answer\nWhat is Senn?,lake\n",
+    }
+    corpus, train, test = (str(tmp_path / f"{name}.csv") for name in files)
+    for name, text in files.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    data = {"corpus": [corpus], "one_hop_train": train, "one_hop_test": test}
+    own = {"search": {"max_words": 7}, "reward.own_articles": True, "warm_start": None, "screen": 0}
+    run = Run("small", {"benchmarks": data, "knowrl": own}, out=tmp_path / "run")
+    assert [passage.title for passage in knowledge_base(run)] == ["Orla"] and len(run.kb) == 3
+    with warns("1 of 2 training questions have no article"):
+        assert [row["titles"] for row in training_rows(run)] == [("Orla", "Weir")]
+    with pytest.raises(ValueError, match="no training question lists an article"):
+        training_rows(run.changed({"benchmarks": {"one_hop_train": test, "one_hop_test": train}}))

@@ -5,6 +5,7 @@ import re
 import shlex
 from itertools import pairwise
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from factlab import load_profile
 from factlab.config.overrides import parse_overrides
@@ -12,6 +13,7 @@ from factlab.core.paths import home
 
 PAGE = (home() / "docs" / "scaling.md").read_text(encoding="utf-8")
 OPENAI = "https://api.openai.com/v1"
+SECTIONS = {"05": "checkrlm", "07": "klcf", "08": "knowrl", "09": "recrit", "10": "combined"}  # by notebook
 MOST = {  # the largest value of each size, by its setting's name
     **dict.fromkeys(["steps", "test_samples", "timed_batches", "longest_checklist"], 2),
     **dict.fromkeys(["questions", "test_queries", "rollouts", "batch", "lora_rank", "repairs", "timed_answers"], 4),
@@ -32,11 +34,21 @@ class Command(NamedTuple):
         return [each for each in self.arguments if each.isdecimal()]
 
     @property
+    def sections(self):
+        """The methods that it runs. Notebook 10 runs them all."""
+        return [section for number, section in SECTIONS.items() if {number, "10"} & set(self.notebooks)]
+
+    @property
     def profile(self):
         def values(option):
             return [value for name, value in pairwise(self.arguments) if name == option]
 
         return load_profile(values("--profile")[0], parse_overrides(values("--set")))
+
+
+def key_of(url, model):
+    """Name a server as `SERVERS` does: by its model, and by its port unless it is OpenAI's."""
+    return model, None if url == OPENAI else urlsplit(url).port
 
 
 def _table(heading):

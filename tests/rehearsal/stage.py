@@ -6,11 +6,10 @@ import sys
 import threading
 from contextlib import ExitStack
 from functools import partial
-from urllib.parse import urlsplit
 
 from tests.conftest import Loopback
 from tests.rehearsal import hub, models
-from tests.rehearsal.commands import OPENAI, changes
+from tests.rehearsal.commands import changes, key_of
 from tests.rehearsal.servers import serve
 
 KEY = "a-key-for-the-loopback-server"
@@ -40,7 +39,7 @@ class Stage(ExitStack):
         assert ended.returncode == 0, ended.stderr[-3000:]
 
     def _address_of(self, url, model):
-        if (key := (model, None if url == OPENAI else urlsplit(url).port)) not in self.servers:
+        if (key := key_of(url, model)) not in self.servers:
             server = self.servers[key] = self.enter_context(Loopback())
             server.reply = partial(serve, model, self.stand_ins.get(model))
             threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

@@ -8,7 +8,6 @@ from tests.rehearsal.stage import KEY, Stage
 from factlab.archive import open_results
 
 pytestmark = pytest.mark.slow
-SECTIONS = {"05": "checkrlm", "07": "klcf", "08": "knowrl", "09": "recrit", "10": "combined"}
 POLICIES = {"base", "knowrl", "klcf", "recrit", "combined", "checkrlm", "combined_checked"}
 
 
@@ -27,11 +26,11 @@ def test_a_command_runs_to_its_tables(command, stage):
 
     profile, tables, summary = command.profile, open_results(out).tables, pd.read_csv(out / "summary.csv")
     assert not summary[summary.metric.isin(["failed", "unscored", "win_unscored"])].value.any()
-    for number in SECTIONS if "10" in command.notebooks else SECTIONS.keys() & command.notebooks:
-        method = profile.registered[SECTIONS[number]]
+    for section in command.sections:
+        method = profile.registered[section]
         expected = set(method.ablations) - left_out(profile)
         assert expected <= set(tables[method.name].method) and expected <= set(summary.method)
-        CHECKS[number](profile, tables)
+        CHECKS[section](profile, tables)
 
 
 def left_out(profile):
@@ -86,4 +85,10 @@ def check_head_to_head(profile, tables):
     assert set(filled.index) == POLICIES and filled.all(axis=None)
 
 
-CHECKS = dict(zip(SECTIONS, [check_checkrlm, check_klcf, check_knowrl, check_recrit, check_head_to_head], strict=True))
+CHECKS = {
+    "checkrlm": check_checkrlm,
+    "klcf": check_klcf,
+    "knowrl": check_knowrl,
+    "recrit": check_recrit,
+    "combined": check_head_to_head,
+}
