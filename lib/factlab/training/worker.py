@@ -43,7 +43,8 @@ def work(shared: Path) -> None:
         write_json(shared / WARNINGS, notices.since(0))
     if distributed.is_initialized():
         distributed.barrier()
-        distributed.destroy_process_group()
+        if getattr(settings, "vllm", None) != "colocate":  # which destroys the groups itself, at exit
+            distributed.destroy_process_group()
 
 
 def _rollouts(reward: dict[str, Any]) -> Any:
