@@ -29,7 +29,8 @@ BENCHMARKS = {
     "recrit_rollout": engine_speed.recrit_rollout,
     "search": scale.search,
     "score_10x": scale.score_ten_times,
-    "verifier": verifier_speed.measure,
+    "verifier": verifier_speed.against_bart,
+    "verifier_no_bf16": verifier_speed.without_bf16,
 }
 
 if __name__ == "__main__":
@@ -37,7 +38,7 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; by default, all")
     parser.add_argument("--data", type=Path, help="a folder of benchmark files, in place of the Hub")
     parser.add_argument("--out", help="a run of the small profile, which gets speed.csv; by default, runs/small")
-    parser.add_argument("--repeats", type=int, default=3, help="the median is kept")
+    parser.add_argument("--repeats", type=int, default=5, help="steps or batches, of which the median is kept")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {unknown.pop()}")

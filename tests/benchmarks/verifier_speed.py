@@ -1,49 +1,49 @@
-"""The local verifier against bart-large-mnli, one pair at a time in fp32, on the same Factcheck-Bench pairs."""
-
-import time
+"""The local verifier on Factcheck-Bench's pairs, which are not on the Hub, so these need a data folder."""
 
 import torch
+from pair_models import loaded_as
+from timing import side_by_side
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from factlab.core.hardware import device
-from factlab.judges.base import Verdict
 from factlab.judges.labels import read_labels
 from factlab.judges.nli import NliVerifier, NliVerifierSettings
 
-BASELINE = "facebook/bart-large-mnli"
+BART, BATCH = "facebook/bart-large-mnli", 20
+VERIFIER = NliVerifier(NliVerifierSettings())
 
 
-def measure(run, repeats, pairs=100):
-    """Each side first runs on other pairs, which loads its models. The pairs are not on the Hub."""
+def against_bart(run, repeats):
+    tokenizer = AutoTokenizer.from_pretrained(BART)
+    model = AutoModelForSequenceClassification.from_pretrained(BART, dtype=torch.float32, use_safetensors=True)
+    model.to(device())
+
+    @torch.inference_mode()
+    def one_at_a_time(checks):
+        for claim, [passage] in checks:
+            model(**tokenizer(passage, claim, return_tensors="pt").to(device())).logits.softmax(-1).tolist()
+
+    return _timed(run, repeats, "bart-large-mnli, one pair at a time in fp32", VERIFIER, one_at_a_time)
+
+
+def without_bf16(run, repeats):
+    """What a CPU without bf16 runs, against the same verifier in plain fp32."""
+    labels = {False: [], True: []}
+
+    def verifying(plain):
+        return loaded_as(dtype=torch.float32, plain=plain)(lambda checks: labels[plain].extend(VERIFIER(checks)))
+
+    rows = _timed(run, repeats, "the same verifier in fp32", verifying(False), verifying(True))
+    same = sum(ours.label == plain.label for ours, plain in zip(*labels.values(), strict=True))
+    print(f"verifier_no_bf16: {same} of {len(labels[True])} labels are the same")
+    return rows
+
+
+def _timed(run, repeats, name, ours, baseline):
+    """A first batch, which loads the models, is not timed."""
     if not run.data:
         return []
     checks = list(read_labels(run.data, "factcheck_bench", "report").drop_duplicates("group")["item"])
-    timed, warm_up = checks[:pairs], checks[-12:]
-    baseline = "bart-large-mnli, one pair at a time in fp32"
-    return [("", baseline, _time_ours(warm_up, timed), _time_baseline(warm_up[:2], timed))]
-
-
-def _time_ours(warm_up, checks):
-    verifier = NliVerifier(NliVerifierSettings())
-    verifier(warm_up)
-    start = time.perf_counter()
-    verdicts = verifier(checks)
-    seconds = time.perf_counter() - start
-    assert all(isinstance(verdict, Verdict) for verdict in verdicts)
-    return seconds
-
-
-@torch.inference_mode()
-def _time_baseline(warm_up, checks):
-    tokenizer = AutoTokenizer.from_pretrained(BASELINE)
-    model = AutoModelForSequenceClassification.from_pretrained(BASELINE, dtype=torch.float32, use_safetensors=True)
-    model.to(device())
-
-    def run(batch):
-        start = time.perf_counter()
-        for claim, [passage] in batch:
-            model(**tokenizer(passage, claim, return_tensors="pt").to(device())).logits.softmax(-1).tolist()
-        return time.perf_counter() - start
-
-    run(warm_up)
-    return run(checks)
+    warm_up, *batches = (checks[at : at + BATCH] for at in range(0, BATCH * (repeats + 1), BATCH))
+    side_by_side(ours, baseline, [warm_up])
+    return [("", name, *side_by_side(ours, baseline, batches))]

@@ -55,3 +55,21 @@ def packed_linear(inputs: Any, weight: Any, bias: Any) -> Any:
     import torch
 
     return torch.ops.mkldnn._linear_pointwise(inputs.to(weight.dtype), weight, bias, "none", [], "")
+
+
+def int8_weight(weight: Any) -> Any:
+    """Copy a linear layer's weight of 8-bit integers into oneDNN's own layout."""
+    import torch
+
+    return torch.ops.onednn.qlinear_prepack(weight, None)
+
+
+def int8_product(inputs: Any, weight: Any, steps: Any, dtype: Any) -> Any:
+    """Multiply 8-bit integers by a packed weight, and each output by its step. `inputs` is overwritten."""
+    import torch
+
+    unsigned = inputs.view(torch.uint8).bitwise_xor_(128)  # adds 128: oneDNN's fast kernels take unsigned inputs
+    zeros = torch.zeros_like(steps, dtype=torch.long)
+    return torch.ops.onednn.qlinear_pointwise(
+        unsigned, 1.0, 128, weight, steps, zeros, None, 1.0, 0, dtype, "none", [], ""
+    )

@@ -10,22 +10,35 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
 from factlab.core.hardware import device, fast_dtype
+from factlab.engines.int8 import has_int8, quantise
+from factlab.judges.deberta import streamline
 from factlab.judges.weights import LoadedModels, local_weights
 
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
+_BATCH_TOKENS = {"cpu": 768, "cuda": 16384}
 _NLI_LABELS = ("entailment", "neutral", "contradiction")
+_TRIAL = (
+    "Marie Curie was born in Warsaw in 1867. She moved to Paris, where she studied physics, and won the Nobel Prize "
+    "twice (1903 and 1911). Why does water boil sooner on high mountains? The air's pressure is lower there.",
+    "Curie studied in France.",
+)
 
 
 class PairModel:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, dtype: torch.dtype | None = None, plain: bool = False) -> None:
+        """`plain` leaves the model as transformers runs it. Otherwise an x86 CPU multiplies in 8-bit integers."""
         disable_progress_bar()
         self.name = name
         self.tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
-        model = AutoModelForSequenceClassification.from_pretrained(name, dtype=fast_dtype(), use_safetensors=True)
+        dtype = dtype or fast_dtype()
+        model = AutoModelForSequenceClassification.from_pretrained(name, dtype=dtype, use_safetensors=True)
         self.model = model.to(device()).eval()
         self.window = min(self.tokenizer.model_max_length, model.config.max_position_embeddings)
         self.room = self.window - self.tokenizer.num_special_tokens_to_add(pair=True)  # for the two texts
         self._lock = threading.Lock()  # a tokenizer keeps state between calls
+        if not plain:
+            streamline(self.model)
+        if not plain and device() == "cpu" and has_int8():
+            quantise(self.model, lambda: torch.from_numpy(self.logits([_TRIAL])))
 
     def lengths(self, texts: Sequence[str]) -> list[int]:
         with self._lock:
