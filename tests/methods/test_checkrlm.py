@@ -2,16 +2,19 @@ import json
 from dataclasses import replace
 
 import pytest
+from transformers import LlamaConfig
 
-from factlab import Passage, load_profile
+from factlab import KnowledgeBase, Passage, load_judges, load_profile, read_corpus
+from factlab.core.paths import bundled
 from factlab.engines.base import Completion, Engine
 from factlab.engines.loop import wait
 from factlab.methods import CheckRLM
 from factlab.methods.checkrlm import CheckRLMSettings
+from factlab.methods.checkrlm.defaults import default_prompts, is_small
 from factlab.methods.checkrlm.preferences import pairs_of
 
 PROMPTS = load_profile("world").prompts
-ANSWER = "\n\n\\boxed{Loxport}"
+ANSWER = "Loxport}"
 
 
 class Scripted(Engine):
@@ -52,7 +55,7 @@ def test_three_units_with_two_none_and_one_claims():
     assert counts == [4, 3, 2, 4]
     assert trace.steps[0].passages == ["d1", "d2", "d3", "d4", "d5", "d6", "d7"]
     assert reasoner.requests[1].prefill == "<think>\nONE\n\n"
-    assert reasoner.requests[3].prefill == "<think>\nONE\n\ntwo\n\nTHREE\n</think>"
+    assert reasoner.requests[3].prefill == "<think>\nONE\n\ntwo\n\nTHREE\n</think>\n\n\\boxed{"
     assert trace.answer == "Loxport"
     assert "passage" not in json.dumps([request.prompt for request in reasoner.requests])
     assert "ONE" not in json.dumps(checker.requests[3].prompt)  # the checker never sees earlier units
@@ -90,7 +93,7 @@ def test_the_post_check_corrects_the_whole_block_once_even_with_no_claims():
     reasoner = Scripted("one\n\ntwo\n</think>", ANSWER)
     trace = solve(reasoner, Scripted("[]", "fixed"), "post_check")
     assert (trace.steps[0].original, trace.steps[0].passages) == ("one\n\ntwo", ["d1", "d6", "d7"])
-    assert reasoner.requests[1].prefill == "<think>\nfixed\n</think>"
+    assert reasoner.requests[1].prefill == "<think>\nfixed\n</think>\n\n\\boxed{"
 
 
 @pytest.mark.parametrize("method", ["direct", "rag", "checkrlm"])
@@ -99,6 +102,65 @@ def test_every_method_may_answer_after_its_thinking_is_cut_off(method):
     trace = solve(reasoner, Scripted("[]"), method)
     assert (trace.answer, trace.counts["cut_off"]) == ("Loxport", 1)
     assert ("passage 6" in reasoner.requests[0].prompt[0]["content"]) == (method == "rag")
+
+
+@pytest.mark.parametrize(
+    ("ending", "answer"),
+    [("Bath}. So \\boxed{Leeds}", "Bath"), ("Bath\nwhich is", "Bath"), ("\\frac{1}{2}}", "\\frac{1}{2}"), ("}", "")],
+)
+def test_the_answer_is_what_fills_the_box_that_was_opened(ending, answer):
+    assert solve(Scripted("one</think>", ending), None, "direct").answer == answer
+
+
+def test_only_a_claim_list_is_held_to_a_schema():
+    checker = Scripted('["1"]', "one")
+    solve(Scripted("one</think>", ANSWER), checker)
+    assert [request.schema for request in checker.requests] == [{"type": "array", "items": {"type": "string"}}, None]
+
+
+class Almanac:
+    def search(self, queries, k):
+        return [[Passage("a", "", "Ala Borden was born in Loxport. Ala Borden worked as a baker.")] for _ in queries]
+
+
+@pytest.mark.parametrize(
+    ("edit", "town", "rejections"), [("Loxport", "Loxport", 0), ("Wexmere", "Dunford", 1), ("Dunford", "Dunford", 0)]
+)
+def test_the_gate_corrects_only_the_unsupported_and_keeps_only_a_supported_edit(edit, town, rejections):
+    paragraph = "Who is she? Ala Borden was born in {}. Ala Borden worked as a baker."
+    reasoner = Scripted(paragraph.format("Dunford") + "</think>", ANSWER)
+    checker = Scripted(f"Ala Borden was born in {edit}.")
+    solver = CheckRLM(reasoner, checker, Almanac(), PROMPTS, judges=load_judges("world"))
+    [trace] = solver.answer(["Where?"], "checkrlm_gated")
+    assert (trace.thinking, trace.counts["rejections"]) == (paragraph.format(town), rejections)
+    [asked] = checker.requests
+    assert asked.prompt[-1]["content"].endswith("\nAla Borden was born in Dunford.")
+
+
+def test_a_trace_prints_as_plain_text():
+    trace = solve(Scripted("one \x1b[2J</think>", ANSWER), Scripted('["1"]', "ONE"), k=1)
+    lines = [" ".join(line.split()) for line in str(trace).splitlines()]
+    assert lines[:4] == ["Question: 167", "Step 1: one [2J", "claim: 1", "evidence: passage 1"]
+    assert lines[-2:] == ["corrected: ONE", "Answer: Loxport"]
+
+
+def test_a_small_model_gets_examples_and_the_shipped_checker_its_own_prompts(tiny_model, tmp_path):
+    LlamaConfig().save_pretrained(tmp_path)  # of 7 billion weights
+    small, paper = (load_profile(name).prompts for name in ("small", "paper"))
+    assert is_small(tiny_model.path) and not is_small(str(tmp_path)) and not is_small(Scripted())
+    assert default_prompts(str(tmp_path), None) == paper
+    assert default_prompts(tiny_model.path, "shipped") == small
+    mixed = default_prompts(str(tmp_path), "shipped")
+    assert (mixed.reason, mixed.correct) == (paper.reason, small.correct)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["checkrlm", "checkrlm_gated"])
+def test_the_defaults_repair_both_hops_of_the_example(method, tmp_path):
+    kb = KnowledgeBase.build(read_corpus(bundled() / "data/examples/docs"), tmp_path)
+    solver = CheckRLM("HuggingFaceTB/SmolLM2-360M-Instruct", kb=kb)
+    question = ["Where was the teacher of Ilse Varga born?"]
+    assert solver.answer(question, method)[0].answer == "Bath" != solver.answer(question, "direct")[0].answer
 
 
 def test_react_searches_until_it_answers():

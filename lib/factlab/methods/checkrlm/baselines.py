@@ -105,7 +105,7 @@ async def self_rag_imitation(inquiry: Inquiry) -> None:
     async def scored(passage: str, chain: str) -> tuple[float, Completion]:
         written = await _written_from(inquiry, passage, chain)
         asked = inquiry.prompts.critique.messages(passages=passage, claim=paragraph_of(written)[0])
-        critique = await inquiry.ask("critique", asked, "reasoner", ("True", "False"))
+        critique = await inquiry.ask("critique", asked, "reasoner", choices=("True", "False"))
         support = critique.odds.get("True", float(critique.text == "True"))
         return support + math.exp(fmean(written.logprobs or [0])), written
 

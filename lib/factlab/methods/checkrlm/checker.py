@@ -8,14 +8,16 @@ from factlab.core.failures import Unscored
 from factlab.core.prompts import Messages
 from factlab.data.tasks import main_set
 from factlab.engines.models import Checkpoint
-from factlab.engines.settings import Model
+from factlab.engines.settings import Model, Server
 from factlab.engines.stored import stored_results
 from factlab.judges.llm import LlmRanker, LlmSettings
 from factlab.methods.checkrlm import preferences
+from factlab.methods.checkrlm.defaults import model_of
 from factlab.methods.checkrlm.lessons import CheckerLessons
 from factlab.methods.checkrlm.loop import CheckRLM
-from factlab.methods.checkrlm.settings import CheckRLMPrompts
+from factlab.methods.checkrlm.settings import SHIPPED, CheckRLMPrompts
 from factlab.run import Run
+from factlab.training.settings import SftSettings
 
 
 class Preference(NamedTuple):
@@ -30,17 +32,23 @@ def reasoner(run: Run) -> Model:
 
 
 def untrained_checker(run: Run) -> Model:
-    return run.profile.checkrlm.checker or run.base_model
+    return model_of(run.profile.checkrlm.checker or run.base_model)
 
 
 def can_train_checker(run: Run) -> bool:
     """Tell whether the checker's weights are at hand, as those on a server are not."""
-    return isinstance(run.profile.checkrlm.checker, Checkpoint | None)
+    return not isinstance(run.profile.checkrlm.checker, Server)
+
+
+def warm_start(run: Run) -> SftSettings | None:
+    """Return how the checker learns from the corpus, unless it is on a server or has learnt already."""
+    settings = run.profile.checkrlm
+    return settings.warm_start if can_train_checker(run) and settings.checker != SHIPPED else None
 
 
 def starting_checker(run: Run) -> Model:
     """Return the checker, taught from the corpus first if the profile asks and it can be trained."""
-    settings, start = run.profile.checkrlm.warm_start, untrained_checker(run)
+    settings, start = warm_start(run), untrained_checker(run)
     if not settings or not isinstance(start, Checkpoint):
         return start
 
@@ -58,7 +66,7 @@ def checker_lessons(run: Run) -> CheckerLessons:
 def solver(run: Run, checker: Model, reasoning: Model | None = None) -> CheckRLM:
     """Set the loop up with the run's corpus, prompts and settings."""
     engines = run.engine(reasoning or reasoner(run)), run.engine(checker)
-    return CheckRLM(*engines, run.kb, run.profile.prompts, run.profile.checkrlm.loop)
+    return CheckRLM(*engines, run.kb, run.profile.prompts, run.profile.checkrlm.loop, run.judges)
 
 
 def own_prompts(run: Run) -> dict[str, Any]:

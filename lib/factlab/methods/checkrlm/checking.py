@@ -10,13 +10,15 @@ from factlab.judges.parsing import first_string_list
 from factlab.methods.checkrlm.reasoning import Inquiry
 from factlab.methods.checkrlm.trace import Step
 
+CLAIM_LIST = {"type": "array", "items": {"type": "string"}}
 SPARE_WORDS = 12  # that any edit may add or replace: room for a long name in a short sentence
 
 
 async def check(inquiry: Inquiry, unit: str, always_correct: bool = False) -> str:
     """Return the paragraph as the reasoner should go on from it."""
     prompts = inquiry.prompts
-    listing = await inquiry.ask("recognition", prompts.recognise.messages(question=inquiry.question, text=unit))
+    asked = prompts.recognise.messages(question=inquiry.question, text=unit)
+    listing = await inquiry.ask("recognition", asked, schema=CLAIM_LIST)
     claims = first_string_list(listing.text)
     inquiry.trace.counts["parse_failures"] += claims is None
     if claims is None:
@@ -33,13 +35,17 @@ async def check(inquiry: Inquiry, unit: str, always_correct: bool = False) -> st
 
 async def repair(inquiry: Inquiry, step: Step, by: str = "checker") -> None:
     """Ask for a correction of the step from its evidence, and accept it if it is usable."""
-    prompt = inquiry.prompts.correct.messages(passages="\n".join(step.evidence), text=step.original)
-    edit = await inquiry.ask("correction", prompt, by)
+    edit = await correction(inquiry, step.original, step.evidence, by)
     doubtful = inquiry.settings.cautious and swaps_within_a_passage(step.original, edit.text, step.evidence)
     if is_usable(step.original, edit) and not doubtful:
         step.accepted = edit.text.strip("\n")
     else:
         inquiry.trace.counts["rejections"] += 1
+
+
+async def correction(inquiry: Inquiry, text: str, evidence: list[str], by: str = "checker") -> Completion:
+    prompt = inquiry.prompts.correct.messages(passages="\n".join(evidence), text=text)
+    return await inquiry.ask("correction", prompt, by)
 
 
 def is_usable(original: str, edit: Completion) -> bool:

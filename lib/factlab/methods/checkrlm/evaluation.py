@@ -14,7 +14,7 @@ from factlab.core.words import content_words
 from factlab.data.tasks import Sets
 from factlab.engines.settings import Model
 from factlab.engines.stored import stored_results
-from factlab.methods.checkrlm.checker import own_prompts, reasoner, solver
+from factlab.methods.checkrlm.checker import own_prompts, reasoner, solver, untrained_checker
 from factlab.methods.checkrlm.checking import edit_size
 from factlab.methods.checkrlm.loop import METHODS, Loop
 from factlab.methods.checkrlm.repairs import TAUGHT, Repair, article_repairs, states, world_repairs
@@ -52,6 +52,8 @@ def traces(run: Run, setup: Setup, questions: list[Question]) -> list[Trace | No
 
     code = code_digest(METHODS.get(setup.method, setup.method) if isinstance(setup.method, str) else setup.method)
     inputs = [code, reasoning, checker, run.profile.checkrlm.loop, run.kb, own_prompts(run), seed]
+    if setup.method == "checkrlm_gated" or not isinstance(setup.method, str):  # a user's loop may ask the judges too
+        inputs.append(run.judges)
     records = stored_results(run.store, "traces", 1, inputs, [question.text for question in questions], start)
     found = [None if isinstance(record, Unscored) else Trace.from_record(record) for record in records]
     require_readable([trace for trace in found if trace])
@@ -131,7 +133,7 @@ def repair_scores(run: Run, checkers: Mapping[str, Model]) -> pd.DataFrame:
     tables = []
     for name, checker in checkers.items():
         rows = map(_repair_row, claims, revisions(run, checker, [claim.text for claim in claims]))
-        tables.append(run.scores(name, "", rows, run.name_of(checker, run.profile.checkrlm.checker)))
+        tables.append(run.scores(name, "", rows, run.name_of(checker, untrained_checker(run))))
     return pd.concat(tables, ignore_index=True)
 
 

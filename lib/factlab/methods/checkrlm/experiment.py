@@ -18,6 +18,7 @@ from factlab.methods.checkrlm.checker import (
     starting_checker,
     untrained_checker,
 )
+from factlab.methods.checkrlm.defaults import model_of
 from factlab.methods.checkrlm.evaluation import Setup, evaluate, hop_fates, repair_scores, test_sets
 from factlab.methods.checkrlm.loop import METHODS
 from factlab.report.timing import timed
@@ -35,8 +36,8 @@ _TOKENS_PER_WORD = 1.5  # of passages
 
 
 def setup_of(method: str, checker: Model) -> Setup:
-    """Give the checker to the two methods that have one."""
-    return Setup(method, checker if method in ("post_check", "checkrlm") else None)
+    """Give the checker to the methods that have one."""
+    return Setup(method, checker if method in ("post_check", "checkrlm", "checkrlm_gated") else None)
 
 
 def variants(run: Run) -> dict[str, dict[str, Any]]:
@@ -105,4 +106,5 @@ def longest_requests(run: Run) -> Iterator[LongestRequest]:
     yield LongestRequest(
         settings.reasoner, prompts.rag.messages(question=question, passages=""), written + evidence // 2
     )
-    yield LongestRequest(settings.checker, prompts.correct.messages(passages="", text=""), evidence)
+    checker = model_of(settings.checker) if settings.checker else None
+    yield LongestRequest(checker, prompts.correct.messages(passages="", text=""), evidence)

@@ -20,6 +20,7 @@ Repairs = list[tuple[str, str]]  # texts, each with what a checker should make o
 REPAIRS_PER_SEARCH = 7  # with one lesson in listing claims, they make a set of 8
 PASSAGES_READ = 50_000  # of a larger corpus, a sample
 MANY_FACTS = 1000  # with fewer that patterns find, a checker would learn them by heart
+FROM_FACTS = 0.6  # the share of an encyclopedia's lessons; the rest come from its clauses
 FEWEST_VALUES = 5  # different ones, to swap for each other
 _PASSAGES_FOR_VALUES = 2000
 _VALUE = re.compile(rf"{DATE}|\b\d{{2,4}}\b|(?<=[a-z] ){NAME}")
@@ -29,13 +30,18 @@ _ASIDES = (
     *("It is well known that {}.", "{as is}, I believe.", "{as is}, as far as I know.", "So {}, which settles it."),
 )
 _OR_GO_WITHOUT = "or set checkrlm.checker to a model that can check and checkrlm.warm_start to null"
-_FILLERS = ("Let me think about this.", "I need to find that out first.", "Now I can compare the two.", "That is all.")
+_MUSINGS = (  # which state no fact. {q} is the question
+    *("Let me think about this.", "I need to find that out first.", "Now I can compare the two.", "That is all."),
+    *("Okay, let's see.", "Hmm, what do I remember?", "Wait, is that right?", "I should check that.", "Let me recall."),
+    *('The user asks, "{q}"', "The question is: {q}", "So that part is settled.", "Next, I need the other one."),
+    *("I am not completely sure, though.", "Alright, I'll go step by step.", "That gives the answer.", "{q}"),
+)
 
 
 class CheckerLessons:
     """An endless run of lessons, in sets. The repairs of a set share their passages, so training reads those once.
 
-    A large encyclopedia teaches through the facts that patterns find in it, and any other corpus through its clauses.
+    Any corpus teaches through its clauses, and a large encyclopedia also through the facts that patterns find in it.
     `held_out` has the titles of articles, and the ids of single passages, that no lesson may use.
     """
 
@@ -63,13 +69,31 @@ class CheckerLessons:
     def __iter__(self) -> Iterator[Example]:
         has_many_facts = sum(map(len, self.facts.values())) >= MANY_FACTS
         while True:
-            question, shown, texts = self._from_facts() if has_many_facts else self._from_clauses()
-            if self.rng.random() < 0.4:  # several paragraphs at once, as the post-reasoning check gives them
-                before, after = zip(*self.rng.sample(texts[1:], 2), strict=True)
-                texts[-1] = "\n\n".join(before), "\n\n".join(after)
-            for text, repaired in texts:
-                yield self.prompts.correct.messages(passages=show_passages(shown), text=text), repaired
-            yield self._recognition(question, self.rng.choice([texts[0], texts[-1]])[0])
+            from_facts = has_many_facts and self.rng.random() < FROM_FACTS
+            question, shown, texts = self._from_facts() if from_facts else self._from_clauses()
+            claims = [texts[0][0]]
+            text = claims[0]
+            if self.rng.random() < 0.6:
+                parts = self.rng.sample(texts[1:], self.rng.choice([1, 2, 2, 3]))
+                texts[-1] = self._joined(parts, question)
+                text, claims = texts[-1][0], [claim for claim, _ in parts]
+            for wrong, repaired in texts:
+                yield self.prompts.correct.messages(passages=show_passages(shown), text=wrong), repaired
+            yield self._recognition(question, text, claims)
+
+    def _joined(self, parts: Repairs, question: str) -> tuple[str, str]:
+        """Join claims as a reasoner's paragraph has them, among musings, or else as several paragraphs."""
+        if self.rng.random() < 0.3:
+            before, after = zip(*parts, strict=True)
+            return "\n\n".join(before), "\n\n".join(after)
+        parts = list(parts)
+        for musing in self._musings(question):
+            parts.insert(self.rng.randint(0, len(parts)), (musing, musing))
+        before, after = zip(*parts, strict=True)
+        return " ".join(before), " ".join(after)
+
+    def _musings(self, question: str) -> list[str]:
+        return [musing.format(q=question) for musing in self.rng.sample(_MUSINGS, self.rng.randint(1, 3))]
 
     def _may_use(self, passage: Passage) -> bool:
         return passage.title not in self.held_out and passage.id not in self.held_out
@@ -181,10 +205,9 @@ class CheckerLessons:
             return re.sub(r"\d+$", lambda year: str(int(year[0]) + self.rng.choice([-9, -2, -1, 1, 3, 12])), value)
         return f"{usual.split()[0]} {value.split()[-1]}" if draw > 0.9 and " " in value and " " in usual else usual
 
-    def _recognition(self, question: str, text: str) -> Example:
-        claims = text.split("\n\n")
+    def _recognition(self, question: str, text: str, claims: list[str]) -> Example:
         if self.rng.random() < 0.1:
-            text, claims = self.rng.choice(_FILLERS), []
+            text, claims = " ".join(self._musings(question)), []
         return self.prompts.recognise.messages(question=question, text=text), json.dumps(claims, ensure_ascii=False)
 
 

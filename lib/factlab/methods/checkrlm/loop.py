@@ -3,24 +3,24 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from pydantic import TypeAdapter
-
-from factlab.config.loading import load_profile
+from factlab.config.loading import load_judges
 from factlab.core.prompts import Messages
 from factlab.core.records import Question
 from factlab.core.settings import listed
 from factlab.engines.base import Engine
 from factlab.engines.loop import wait_all
-from factlab.engines.settings import Model
+from factlab.judges.panel import Judges
 from factlab.knowledge.base import KnowledgeBase
 from factlab.methods.checkrlm import baselines
 from factlab.methods.checkrlm.checking import check, repair
+from factlab.methods.checkrlm.defaults import default_prompts, default_settings, is_small, model_of
+from factlab.methods.checkrlm.gate import gated_check
 from factlab.methods.checkrlm.reasoning import BREAK, Inquiry, paragraph_of
-from factlab.methods.checkrlm.settings import CheckRLMPrompts, CheckRLMSettings
+from factlab.methods.checkrlm.settings import SHIPPED, CheckRLMPrompts, CheckRLMSettings
 from factlab.methods.checkrlm.trace import Trace, require_readable
 
 
-async def in_reasoning(inquiry: Inquiry) -> None:
+async def in_reasoning(inquiry: Inquiry, check: Callable[[Inquiry, str], Awaitable[str]] = check) -> None:
     """Write a paragraph, check it, and go on from the checked paragraph."""
 
     async def checked(prompt: Messages, chain: str) -> tuple[str, bool]:
@@ -28,6 +28,11 @@ async def in_reasoning(inquiry: Inquiry) -> None:
         return unit and await check(inquiry, unit), is_last
 
     await inquiry.step_by_step(checked)
+
+
+async def gated(inquiry: Inquiry) -> None:
+    """The same loop, with our gated check in place of the paper's."""
+    await in_reasoning(inquiry, gated_check)
 
 
 async def post_check(inquiry: Inquiry) -> None:
@@ -43,6 +48,7 @@ METHODS: dict[str, Loop] = {
     "rag": baselines.rag,
     "post_check": post_check,
     "checkrlm": in_reasoning,
+    "checkrlm_gated": gated,
     "react": baselines.react,
     "flare": baselines.flare,
     "rat": baselines.rat,
@@ -52,7 +58,10 @@ METHODS: dict[str, Loop] = {
 
 
 class CheckRLM:
-    """A model is an engine, a Hub id, a folder or a server's settings. By default the reasoner checks itself."""
+    """A model is an engine, a Hub id, a folder or a server's settings, and the checker may be "shipped".
+
+    By default the reasoner checks itself, unless it is too small to. `judges` serve the gated form.
+    """
 
     def __init__(
         self,
@@ -61,13 +70,16 @@ class CheckRLM:
         kb: KnowledgeBase | None = None,
         prompts: CheckRLMPrompts | None = None,
         settings: CheckRLMSettings | None = None,
+        judges: Judges | None = None,
     ) -> None:
         if kb is None:
             raise TypeError("CheckRLM needs a knowledge base, as in CheckRLM(model, kb=KnowledgeBase.open('kb/'))")
+        if checker is None and prompts is None and is_small(reasoner):
+            checker = SHIPPED
         self.reasoner = _engine(reasoner)
         self.checker = self.reasoner if checker is None else _engine(checker)
-        self.kb, self.prompts = kb, prompts or load_profile("paper").prompts
-        self.settings = settings or CheckRLMSettings()
+        self.kb, self.prompts = kb, prompts or default_prompts(reasoner, checker)
+        self.settings, self.judges = settings or default_settings(checker), judges or load_judges()
 
     def answer(
         self, questions: Sequence[Question | str], method: str | Loop = "checkrlm", seed: int = 0
@@ -94,8 +106,9 @@ class CheckRLM:
         return inquiry.trace
 
     def inquiry(self, question: str, seed: int = 0) -> Inquiry:
-        return Inquiry(self.reasoner, self.checker, self.kb, self.prompts, self.settings, Trace(question, seed))
+        trace = Trace(question, seed)
+        return Inquiry(self.reasoner, self.checker, self.kb, self.prompts, self.settings, self.judges, trace)
 
 
 def _engine(model: Any) -> Engine:
-    return model if isinstance(model, Engine) else TypeAdapter(Model).validate_python(model).engine()
+    return model if isinstance(model, Engine) else model_of(model).engine()

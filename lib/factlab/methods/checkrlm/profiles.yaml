@@ -37,7 +37,7 @@ smoke:
 small:
   checkrlm:
     reasoner: HuggingFaceTB/SmolLM2-360M-Instruct
-    checker: HuggingFaceTB/SmolLM2-135M-Instruct
+    checker: shipped
     questions: 200
     other_questions: 50
     repairs: 250
@@ -49,30 +49,31 @@ small:
       answer_tokens: 24
       checking: {max_tokens: 96}
     dense: {kind: dense, max_words: 60}
-    warm_start: {steps: 600, batch: 16, learning_rate: 1.5e-3, lora_rank: 16, shuffle: false}
+    warm_start: {steps: 600, batch: 16, learning_rate: 1.5e-3, lora_rank: 16, shuffle: false}  # for another small checker
     preference_questions: 40
     grid: [[0.1, 0.9], [0.9, 0.9], [1.0, 1.0], [1.0, 1.0]]
     dpo: {steps: 12, batch: 4, learning_rate: 5.0e-5, lora_rank: 8}
-  # A model this small follows examples better than instructions.
+  # A model this small follows examples better than instructions. Each step names what it asks, or the model skips it.
   prompts:
     reason:
       system: &reasoning Reason in steps, with one fact in each paragraph. Then give only the answer, in \boxed{}.
       examples:
-        - question: Where was the director of film Jaws born?
-          reply: &jaws "<think>\nJaws was directed by Steven Spielberg.\n\nSteven Spielberg was born in Cincinnati.\n</think>\n\n\\boxed{Cincinnati}"
         - question: Which film came out first, Vertigo or Casablanca?
           reply: &first "<think>\nVertigo was released in 1958.\n\nCasablanca was released in 1942.\n</think>\n\n\\boxed{Casablanca}"
         - question: Are Lyon and Turin located in the same country?
           reply: &same "<think>\nLyon is in France.\n\nTurin is in Italy.\n</think>\n\n\\boxed{no}"
         - question: Who is the paternal grandfather of Elizabeth II?
           reply: &grandfather "<think>\nThe father of Elizabeth II is George VI.\n\nThe father of George VI is George V.\n</think>\n\n\\boxed{George V}"
+        - question: When did the husband of Marie Curie die?
+          reply: &curie "<think>\nThe husband of Marie Curie was Pierre Curie.\n\nPierre Curie died in 1906.\n</think>\n\n\\boxed{1906}"
+        - question: Where was Greta Garbo born?
+          reply: &garbo "<think>\nThe birthplace of Greta Garbo is Stockholm.\n</think>\n\n\\boxed{Stockholm}"
+        - question: Where was the director of film Jaws born?
+          reply: &jaws "<think>\nThe director of Jaws was Steven Spielberg.\n\nThe birthplace of Steven Spielberg is Cincinnati.\n</think>\n\n\\boxed{Cincinnati}"
     rag:
       system: *reasoning
       user: "Passages:\n{passages}\n\nAnswer with the help of the passages. {question}"
       examples:
-        - passages: "Jaws (film): Jaws is a 1975 American thriller directed by Steven Spielberg.\nOrca (film): Orca is a 1977 film by Michael Anderson."
-          question: Where was the director of film Jaws born?
-          reply: *jaws
         - passages: "Casablanca (film): Casablanca is a 1942 romance set in Morocco.\nVertigo (film): Vertigo is a 1958 thriller by Alfred Hitchcock."
           question: Which film came out first, Vertigo or Casablanca?
           reply: *first
@@ -82,7 +83,16 @@ small:
         - passages: "Elizabeth II: Elizabeth II was the elder daughter of George VI.\nGeorge VI: George VI was the second son of George V."
           question: Who is the paternal grandfather of Elizabeth II?
           reply: *grandfather
-    # The checker is trained on these two. The passages come first, so that their cache is shared.
+        - passages: "Marie Curie: Marie Curie married Pierre Curie in 1895.\nPierre Curie: Pierre Curie (1859-1906) was a French physicist."
+          question: When did the husband of Marie Curie die?
+          reply: *curie
+        - passages: "Greta Garbo: Greta Garbo was an actress, born in Stockholm in 1905.\nNinotchka: Ninotchka is a 1939 comedy with Greta Garbo."
+          question: Where was Greta Garbo born?
+          reply: *garbo
+        - passages: "Jaws (film): Jaws is a 1975 American thriller directed by Steven Spielberg.\nOrca (film): Orca is a 1977 film by Michael Anderson."
+          question: Where was the director of film Jaws born?
+          reply: *jaws
+    # The shipped checker is trained on these two. The passages come first, so that their cache is shared.
     recognise:
       system: >-
         List the facts that the text states and that bear on the question, each as a sentence that stands alone.

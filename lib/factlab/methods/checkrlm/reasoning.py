@@ -3,17 +3,20 @@
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from factlab.core.prompts import Messages
 from factlab.core.records import Passage
 from factlab.engines.base import Completion, Engine, Request, derive_seed
 from factlab.engines.chat import END_THINK, THINK
+from factlab.judges.final_answer import boxes
+from factlab.judges.panel import Judges
 from factlab.knowledge.base import KnowledgeBase
 from factlab.methods.checkrlm.settings import CheckRLMPrompts, CheckRLMSettings
 from factlab.methods.checkrlm.trace import Step, Trace
-from factlab.methods.replies import boxed_answer
 
 OPEN, CLOSE, BREAK = f"{THINK}\n", END_THINK, "\n\n"
+_BOX = "\\boxed{"
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Inquiry:
     kb: KnowledgeBase
     prompts: CheckRLMPrompts
     settings: CheckRLMSettings
+    judges: Judges
     trace: Trace
     found: dict[str, list[Passage]] = field(default_factory=dict)  # each search is made once
 
@@ -63,20 +67,25 @@ class Inquiry:
         await self.conclude(prompt, chain)
 
     async def conclude(self, prompt: Messages, thinking: str) -> None:
+        """Close the thinking and open the answer's box, so that a model which would ramble on gives an answer."""
         self.trace.thinking = thinking.strip("\n")
-        ending = await self._reason(prompt, f"{self.trace.thinking}\n{CLOSE}", self.settings.answer_tokens, ())
-        self.trace.answer = boxed_answer(CLOSE + ending.text)
+        chain = f"{self.trace.thinking}\n{CLOSE}{BREAK}{_BOX}"
+        ending = await self._reason(prompt, chain, self.settings.answer_tokens, ())
+        contents = (box.content.partition("\n")[0].strip() for box in boxes(_BOX + ending.text))
+        self.trace.answer = next(filter(None, contents), "")
 
-    async def ask(self, task: str, prompt: Messages, by: str = "checker", choices: tuple[str, ...] = ()) -> Completion:
+    async def ask(self, task: str, prompt: Messages, by: str = "checker", **form: Any) -> Completion:
+        """Ask one of the models for a reply with no thinking. `form` may hold it to `choices` or to a `schema`."""
         self.trace.counts[f"{task}_calls"] += 1
         seed = derive_seed(self.trace.seed, json.dumps(prompt))
-        return await self._counted(by, Request(prompt, self.settings.checking, seed, choices=choices, thinking=False))
+        return await self._counted(by, Request(prompt, self.settings.checking, seed, thinking=False, **form))
 
     def step(self, text: str, queries: list[str], *more: str) -> Step:
         """Add a step to the trace, with the passages for its queries and for `more`."""
-        passages = self.find([*queries, *more])
-        self.trace.steps.append(Step(text, text, queries, [p.id for p in passages], list(map(str, passages))))
-        return self.trace.steps[-1]
+        step = Step(text, text, queries)
+        step.cite(self.find([*queries, *more]))
+        self.trace.steps.append(step)
+        return step
 
     def find(self, queries: list[str]) -> list[Passage]:
         """Return the union of the queries' passages, in order of first appearance."""

@@ -1,15 +1,17 @@
-"""The record of one question's reasoning, and its view in a notebook."""
+"""The record of one question's reasoning, and its views in a notebook and a terminal."""
 
 import logging
 import re
+import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import Any
 
 from factlab.core.failures import TooManyFailures
 from factlab.core.html import CELL, as_text, folded, framed, table
+from factlab.core.records import Passage
 
 _ENOUGH_LISTS, _USELESS_FROM, _WORRYING_FROM = 5, 0.9, 0.1  # the last two are shares of them that are unreadable
 _log = logging.getLogger(__name__)
@@ -23,10 +25,14 @@ class Step:
     passages: list[str] = field(default_factory=list)  # their ids
     evidence: list[str] = field(default_factory=list)  # and their texts
 
+    def cite(self, passages: Iterable[Passage]) -> None:
+        distinct = dict.fromkeys(passages)
+        self.passages, self.evidence = [passage.id for passage in distinct], list(map(str, distinct))
+
 
 @dataclass
 class Trace:
-    """The work on one question. In a notebook it shows each paragraph's claims, evidence and edit."""
+    """The work on one question. Shown or printed, it gives each paragraph's claims, evidence and edit."""
 
     question: str
     seed: int
@@ -40,6 +46,9 @@ class Trace:
     def from_record(cls, record: dict[str, Any]) -> "Trace":
         parts = {"steps": [Step(**step) for step in record["steps"]], "counts": Counter(record["counts"])}
         return cls(**{**record, **parts})
+
+    def __repr__(self) -> str:
+        return _trace_text(self)
 
     def _repr_html_(self) -> str:
         return _trace_html(self)
@@ -55,9 +64,25 @@ def require_readable(traces: Sequence[Trace]) -> None:
     if asked >= _ENOUGH_LISTS and failed >= _USELESS_FROM * asked:
         raise TooManyFailures(
             f"{problem}. It must reply with a JSON list of strings, and one reply was {reply[:300]!r}. "
-            "Use a larger checkrlm.checker, give it a checkrlm.warm_start, or raise checkrlm.loop.checking.max_tokens"
+            "Set checkrlm.checker to shipped or to a larger model, or raise checkrlm.loop.checking.max_tokens"
         )
     _log.warning("%s.", problem)
+
+
+def _trace_text(trace: Trace) -> str:
+    lines = [("Question", trace.question)]
+    for number, step in enumerate(trace.steps, 1):
+        lines += [(f"Step {number}", step.original), *(("  claim", claim) for claim in step.claims)]
+        lines += [("  evidence", textwrap.shorten(text, 160, placeholder=" ...")) for text in step.evidence]
+        lines += [("  corrected", step.accepted)] * (step.accepted != step.original)
+    lines += [("Thinking", trace.thinking)] * (not trace.steps) + [("Answer", trace.answer or "(none)")]
+    return "\n".join(_labelled(label, text) for label, text in lines)
+
+
+def _labelled(label: str, text: str) -> str:
+    """Wrap a text beside its label. A control character, which a terminal would obey, becomes a space."""
+    printable = "".join(char if char.isprintable() else " " for char in text)
+    return textwrap.fill(printable, 100, initial_indent=f"{label}:".ljust(13), subsequent_indent=" " * 13)
 
 
 def _trace_html(trace: Trace) -> str:

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from factlab.core.files import read_json, write_json
 from factlab.core.prompts import Messages
 from factlab.engines.models import Checkpoint
 from factlab.judges.facts import BASE_MODEL, prompt_for
 from factlab.judges.grounding import adds_no_word, stands_alone
 from factlab.judges.labels import read_labels
+from factlab.training.export import require_empty, save_small
 from factlab.training.settings import SftSettings
 
 TRAINING = SftSettings(steps=350, batch=8, learning_rate=1.5e-3, lora_rank=4)
@@ -94,22 +94,16 @@ def train_extractor(
     seed: int = 0,
 ) -> None:
     """Train a LoRA adapter on the examples, and save it at half precision in `out`, a new or empty folder."""
-    from safetensors.torch import load_file, save
-
     from factlab.training.sft import train_sft
 
     out = Path(out)
     if not settings.lora_rank:
         raise ValueError("the extractor is a LoRA adapter; set lora_rank")
-    out.mkdir(parents=True, exist_ok=True)
-    if any(out.iterdir()):
-        raise FileExistsError(f"{out} is not empty; name a new folder for the adapter")
+    require_empty(out)
     with tempfile.TemporaryDirectory() as scratch:
         trained = Path(scratch)
         train_sft(Checkpoint(path=model), taught, settings, seed, trained)
-        weights = load_file(trained / "adapter_model.safetensors")
-        (out / "adapter_model.safetensors").write_bytes(save({name: each.half() for name, each in weights.items()}))
-        write_json(out / "adapter_config.json", read_json(trained / "adapter_config.json"))
+        save_small(trained, out)
 
 
 def main() -> None:

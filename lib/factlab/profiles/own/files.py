@@ -10,8 +10,7 @@ from factlab import preflight
 from factlab.core.paths import bundled
 from factlab.core.settings import merged
 from factlab.data.tasks import BenchmarkSettings, BenchmarkTasks, main_set
-from factlab.methods import checkrlm
-from factlab.methods.checkrlm.checker import checker_lessons
+from factlab.methods.checkrlm.checker import checker_lessons, warm_start
 from factlab.methods.knowrl.training import split_questions
 from factlab.run import Run
 
@@ -34,7 +33,7 @@ def run_on_files(run: Run) -> Run:
     changed = run.changed(_changes(run)).on_tasks(BenchmarkTasks(settings, None), "own")
     _require_enough_questions(changed)
     preflight.check(changed, ["checkrlm", "knowrl"])
-    if changed.profile.checkrlm.warm_start and checkrlm.can_train_checker(changed):
+    if warm_start(changed):
         checker_lessons(changed)  # which fails if the corpus can teach nothing
     return changed
 
