@@ -75,9 +75,13 @@ class Engine(ABC):
     """Serves every request that is in flight together, so callers write plain per-question code."""
 
     tokenizer: Any
+    has_died = False  # its model was in a process that has ended
 
     @abstractmethod
     async def generate(self, request: Request) -> Completion: ...
+
+    def forget(self) -> None:  # noqa: B027
+        """Drop the prefixes that are remembered from earlier requests, as a fair timing needs."""
 
     def decode(self, tokens: list[int]) -> str:
         return self.tokenizer.decode(tokens, skip_special_tokens=True)

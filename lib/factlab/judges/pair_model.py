@@ -9,12 +9,12 @@ from scipy.special import log_softmax
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils.logging import disable_progress_bar
 
-from factlab.core.hardware import device, fast_dtype
+from factlab.core.hardware import device, device_kind, fast_dtype, loading_real_weights
 from factlab.engines.int8 import has_int8, quantise
 from factlab.judges.deberta import streamline
 from factlab.judges.weights import LoadedModels, local_weights
 
-_BATCH_TOKENS = {"cpu": 768, "cuda": 16384}
+_BATCH_TOKENS = {"cpu": 768, "mps": 4096, "cuda": 16384}
 _NLI_LABELS = ("entailment", "neutral", "contradiction")
 _TRIAL = (
     "Marie Curie was born in Warsaw in 1867. She moved to Paris, where she studied physics, and won the Nobel Prize "
@@ -30,7 +30,8 @@ class PairModel:
         self.name = name
         self.tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
         dtype = dtype or fast_dtype()
-        model = AutoModelForSequenceClassification.from_pretrained(name, dtype=dtype, use_safetensors=True)
+        with loading_real_weights():
+            model = AutoModelForSequenceClassification.from_pretrained(name, dtype=dtype, use_safetensors=True)
         self.model = model.to(device()).eval()
         self.window = min(self.tokenizer.model_max_length, model.config.max_position_embeddings)
         self.room = self.window - self.tokenizer.num_special_tokens_to_add(pair=True)  # for the two texts
@@ -52,7 +53,7 @@ class PairModel:
             encoded = [self.tokenizer(*pair, truncation=True, max_length=self.window) for pair in pairs]
         order = sorted(range(len(pairs)), key=lambda row: len(encoded[row].input_ids))
         while order:
-            size = min(max(_BATCH_TOKENS[device()] // len(encoded[order[-1]].input_ids), 1), len(order))
+            size = min(max(_BATCH_TOKENS[device_kind()] // len(encoded[order[-1]].input_ids), 1), len(order))
             rows = [order.pop() for _ in range(size)]
             batch = self.tokenizer.pad([encoded[row] for row in rows], return_tensors="pt", verbose=False)
             logits[rows] = self.model(**batch.to(device())).logits.float().cpu().numpy()

@@ -72,12 +72,15 @@ class CheckRLM:
         settings: CheckRLMSettings | None = None,
         judges: Judges | None = None,
     ) -> None:
+        from factlab.engines.pool import serve_together
+
         if kb is None:
             raise TypeError("CheckRLM needs a knowledge base, as in CheckRLM(model, kb=KnowledgeBase.open('kb/'))")
         if checker is None and prompts is None and is_small(reasoner):
             checker = SHIPPED
         self.reasoner = _engine(reasoner)
         self.checker = self.reasoner if checker is None else _engine(checker)
+        serve_together(self.reasoner, self.checker)
         self.kb, self.prompts = kb, prompts or default_prompts(reasoner, checker)
         self.settings, self.judges = settings or default_settings(checker), judges or load_judges()
 
