@@ -1,16 +1,17 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from transformers import LlamaConfig
 
-from factlab import KnowledgeBase, Passage, load_judges, load_profile, read_corpus
+from factlab import KnowledgeBase, Passage, Run, load_judges, load_profile, read_corpus
 from factlab.core.paths import bundled
 from factlab.engines.base import Completion, Engine
 from factlab.engines.loop import wait
 from factlab.methods import CheckRLM
-from factlab.methods.checkrlm import CheckRLMSettings
-from factlab.methods.checkrlm.defaults import default_prompts, is_small
+from factlab.methods.checkrlm import CheckRLMSettings, starting_checker
+from factlab.methods.checkrlm.defaults import default_prompts, is_small, model_of
 from factlab.methods.checkrlm.preferences import pairs_of
 
 PROMPTS = load_profile("world").prompts
@@ -147,11 +148,18 @@ def test_a_trace_prints_as_plain_text():
 def test_a_small_model_gets_examples_and_the_shipped_checker_its_own_prompts(tiny_model, tmp_path):
     LlamaConfig().save_pretrained(tmp_path)  # of 7 billion weights
     small, paper = (load_profile(name).prompts for name in ("small", "paper"))
-    assert is_small(tiny_model.path) and not is_small(str(tmp_path)) and not is_small(Scripted())
-    assert default_prompts(str(tmp_path), None) == paper
-    assert default_prompts(tiny_model.path, "shipped") == small
-    mixed = default_prompts(str(tmp_path), "shipped")
+    large, shipped = model_of(str(tmp_path)), model_of("shipped")
+    assert is_small(tiny_model) and not is_small(large) and not is_small(Scripted())
+    assert (default_prompts(large, large), default_prompts(tiny_model, shipped)) == (paper, small)
+    mixed = default_prompts(large, shipped)
     assert (mixed.reason, mixed.correct) == (paper.reason, small.correct)
+
+
+def test_settings_name_the_shipped_checker_and_do_not_train_it_again(tmp_path):
+    run = Run("small", {"checkrlm.questions": 3}, out=tmp_path)
+    assert run.profile.model_dump(mode="json")["checkrlm"]["checker"] == "shipped"
+    [adapter] = starting_checker(run.changed({"seed": 2})).adapters
+    assert Path(adapter, "adapter_model.safetensors").is_file()
 
 
 @pytest.mark.slow

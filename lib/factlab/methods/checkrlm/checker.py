@@ -8,14 +8,14 @@ from factlab.core.failures import Unscored
 from factlab.core.prompts import Messages
 from factlab.data.tasks import main_set
 from factlab.engines.models import Checkpoint
-from factlab.engines.settings import Model, Server
+from factlab.engines.settings import Model
 from factlab.engines.stored import stored_results
 from factlab.judges.llm import LlmRanker, LlmSettings
 from factlab.methods.checkrlm import preferences
-from factlab.methods.checkrlm.defaults import model_of
 from factlab.methods.checkrlm.lessons import CheckerLessons
 from factlab.methods.checkrlm.loop import CheckRLM
-from factlab.methods.checkrlm.settings import SHIPPED, CheckRLMPrompts
+from factlab.methods.checkrlm.settings import CheckRLMPrompts
+from factlab.methods.checkrlm.shipped import SHIPPED
 from factlab.run import Run
 from factlab.training.settings import SftSettings
 
@@ -32,12 +32,12 @@ def reasoner(run: Run) -> Model:
 
 
 def untrained_checker(run: Run) -> Model:
-    return model_of(run.profile.checkrlm.checker or run.base_model)
+    return run.profile.checkrlm.checker or run.base_model
 
 
 def can_train_checker(run: Run) -> bool:
     """Tell whether the checker's weights are at hand, as those on a server are not."""
-    return not isinstance(run.profile.checkrlm.checker, Server)
+    return isinstance(run.profile.checkrlm.checker, Checkpoint | None)
 
 
 def warm_start(run: Run) -> SftSettings | None:

@@ -14,7 +14,7 @@ from factlab.core.words import content_words
 from factlab.data.tasks import Sets
 from factlab.engines.settings import Model
 from factlab.engines.stored import stored_results
-from factlab.methods.checkrlm.checker import own_prompts, reasoner, solver, untrained_checker
+from factlab.methods.checkrlm.checker import own_prompts, reasoner, solver
 from factlab.methods.checkrlm.checking import edit_size
 from factlab.methods.checkrlm.loop import METHODS, Loop
 from factlab.methods.checkrlm.repairs import TAUGHT, Repair, article_repairs, states, world_repairs
@@ -133,7 +133,7 @@ def repair_scores(run: Run, checkers: Mapping[str, Model]) -> pd.DataFrame:
     tables = []
     for name, checker in checkers.items():
         rows = map(_repair_row, claims, revisions(run, checker, [claim.text for claim in claims]))
-        tables.append(run.scores(name, "", rows, run.name_of(checker, untrained_checker(run))))
+        tables.append(run.scores(name, "", rows, run.name_of(checker, run.profile.checkrlm.checker)))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -18,7 +18,6 @@ from factlab.methods.checkrlm.checker import (
     starting_checker,
     untrained_checker,
 )
-from factlab.methods.checkrlm.defaults import model_of
 from factlab.methods.checkrlm.evaluation import Setup, evaluate, hop_fates, repair_scores, test_sets
 from factlab.methods.checkrlm.loop import METHODS
 from factlab.report.timing import timed
@@ -109,5 +108,4 @@ def longest_requests(run: Run) -> Iterator[LongestRequest]:
     yield LongestRequest(
         settings.reasoner, prompts.rag.messages(question=question, passages=""), written + evidence // 2
     )
-    checker = model_of(settings.checker) if settings.checker else None
-    yield LongestRequest(checker, prompts.correct.messages(passages="", text=""), evidence)
+    yield LongestRequest(settings.checker, prompts.correct.messages(passages="", text=""), evidence)

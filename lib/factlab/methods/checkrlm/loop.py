@@ -9,6 +9,7 @@ from factlab.core.records import Question
 from factlab.core.settings import listed
 from factlab.engines.base import Engine
 from factlab.engines.loop import wait_all
+from factlab.engines.settings import Model
 from factlab.judges.panel import Judges
 from factlab.knowledge.base import KnowledgeBase
 from factlab.methods.checkrlm import baselines
@@ -16,7 +17,8 @@ from factlab.methods.checkrlm.checking import check, repair
 from factlab.methods.checkrlm.defaults import default_prompts, default_settings, is_small, model_of
 from factlab.methods.checkrlm.gate import gated_check
 from factlab.methods.checkrlm.reasoning import BREAK, Inquiry, paragraph_of
-from factlab.methods.checkrlm.settings import SHIPPED, CheckRLMPrompts, CheckRLMSettings
+from factlab.methods.checkrlm.settings import CheckRLMPrompts, CheckRLMSettings
+from factlab.methods.checkrlm.shipped import SHIPPED
 from factlab.methods.checkrlm.trace import Trace, require_readable
 
 
@@ -76,10 +78,12 @@ class CheckRLM:
 
         if kb is None:
             raise TypeError("CheckRLM needs a knowledge base, as in CheckRLM(model, kb=KnowledgeBase.open('kb/'))")
-        if checker is None and prompts is None and is_small(reasoner):
-            checker = SHIPPED
+        reasoner = model_of(reasoner)
+        if checker is None:
+            checker = SHIPPED if prompts is None and is_small(reasoner) else reasoner
+        checker = model_of(checker)
         self.reasoner = _engine(reasoner)
-        self.checker = self.reasoner if checker is None else _engine(checker)
+        self.checker = self.reasoner if checker is reasoner else _engine(checker)
         serve_together(self.reasoner, self.checker)
         self.kb, self.prompts = kb, prompts or default_prompts(reasoner, checker)
         self.settings, self.judges = settings or default_settings(checker), judges or load_judges()
@@ -113,5 +117,5 @@ class CheckRLM:
         return Inquiry(self.reasoner, self.checker, self.kb, self.prompts, self.settings, self.judges, trace)
 
 
-def _engine(model: Any) -> Engine:
-    return model if isinstance(model, Engine) else model_of(model).engine()
+def _engine(model: Engine | Model) -> Engine:
+    return model if isinstance(model, Engine) else model.engine()

@@ -10,7 +10,7 @@ from typing import Any
 from factlab.core.paths import home
 from factlab.engines.models import Checkpoint
 from factlab.methods.checkrlm.checker import starting_checker
-from factlab.methods.checkrlm.defaults import BASE_MODEL
+from factlab.methods.checkrlm.shipped import SHIPPED
 from factlab.run import Run
 from factlab.training.export import require_empty, save_small
 
@@ -19,7 +19,7 @@ RECIPE: dict[str, Any] = {
     "benchmarks.multi_hop": ["2wiki-ircot", "hotpotqa-ircot", "musique"],  # no lesson has one of their articles
     "benchmarks.one_hop_test": "2wiki",  # nor one of these
     "search": {"max_words": 60, "title_boost": 2},
-    "checkrlm.checker": BASE_MODEL,
+    "checkrlm.checker": SHIPPED.path,
     "checkrlm.warm_start": {"steps": 600, "batch": 16, "learning_rate": 1.5e-3, "lora_rank": 16, "shuffle": False},
 }
 

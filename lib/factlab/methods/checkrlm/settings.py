@@ -1,7 +1,7 @@
 """CheckRLM's section of a profile, and its prompts."""
 
 from itertools import product
-from typing import Annotated, Final, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
@@ -12,9 +12,9 @@ from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
 from factlab.judges.llm import LlmSettings
 from factlab.knowledge.settings import SearchSettings
+from factlab.methods.checkrlm.shipped import ModelOrShipped
 from factlab.training.settings import DpoSettings, SftSettings
 
-SHIPPED: Final = "shipped"  # names the trained checker that comes with the kit
 GRID = tuple(product((0.1, 0.5, 0.9), (0.1, 0.5, 0.9)))  # the paper's temperatures and values of top_p
 
 
@@ -36,7 +36,7 @@ class CheckRLMSection(Settings):
     other_questions: PositiveInt | None = None  # from each other set; by default, as many
     repairs: PositiveInt = 500  # claims of each kind, at most, in the test of the checker alone
     reasoner: Model | None = None  # by default, like the checker, the profile's model
-    checker: Annotated[Literal["shipped"] | Model, Field(union_mode="left_to_right")] | None = None
+    checker: ModelOrShipped | None = None
     loop: CheckRLMSettings = CheckRLMSettings()
     dense: SearchSettings | None = None  # a second retriever, for a full run to compare
     warm_start: SftSettings | None = None  # teaches a small checker its job, from the corpus; not the shipped one
