@@ -9,7 +9,16 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 import factlab
 from factlab.core import hardware
-from factlab.engines.internals import attention_of, can_pack, outer_loop_paused, packed_linear, packed_weight
+from factlab.engines.int8 import has_int8
+from factlab.engines.internals import (
+    attention_of,
+    can_pack,
+    int8_product,
+    int8_weight,
+    outer_loop_paused,
+    packed_linear,
+    packed_weight,
+)
 
 
 def test_a_paused_loop_lets_another_run_and_then_goes_on_in_the_same_task():
@@ -50,6 +59,14 @@ def test_a_packed_weight_gives_the_linear_layer_s_result(dtype):
         pytest.skip("needs oneDNN's kernels for this type")
     outputs = packed_linear(inputs, packed_weight(layer.weight), layer.bias)
     torch.testing.assert_close(outputs, layer(inputs), rtol=0, atol=16 * torch.finfo(dtype).eps)
+
+
+@pytest.mark.skipif(not has_int8(), reason="needs an x86 CPU")
+def test_the_integer_product_is_exact():
+    inputs, weight = torch.randint(-127, 128, (5, 70)), torch.randint(-63, 64, (50, 70))
+    steps = 2.0 ** torch.randint(-3, 3, (50,))
+    outputs = int8_product(inputs.to(torch.int8), int8_weight(weight.to(torch.int8)), steps, torch.float32)
+    assert torch.equal(outputs, inputs @ weight.T * steps)
 
 
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="needs Linux's list of the processor's features")

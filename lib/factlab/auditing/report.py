@@ -17,7 +17,7 @@ from factlab.auditing.folder import PAGE, TABLE, drafting
 from factlab.core.markdown import read_blocks
 from factlab.core.settings import Settings, listed
 from factlab.judges.claim_view import TEMPLATES, answer_html, without_folders
-from factlab.judges.panel import Judges, as_texts
+from factlab.judges.panel import Judges, as_texts, paired
 from factlab.judges.scoring import Audit
 
 _OPENING = 140  # characters of a question or an answer, in the index
@@ -53,10 +53,9 @@ def write_report(
         raise ValueError("audits must be the list that `audit` returns, with one answer or more")
     names = as_texts([str(name) for name in listed(range(1, len(audits) + 1) if ids is None else ids, "ids")], "ids")
     questions = [""] * len(audits) if questions is None else as_texts(questions, "questions")
-    if not len(audits) == len(names) == len(questions):
-        raise ValueError(f"the lengths differ: {len(audits)} audits, {len(names)} ids, {len(questions)} questions")
-    answers = map(Answer, names, (each.text for each in audits), questions)
-    return stream_report(zip(answers, audits, strict=True), Path(folder).expanduser(), judges, title, sources)
+    rows = paired(audits=audits, ids=names, questions=questions)
+    answers = ((Answer(name, each.text, question), each) for each, name, question in rows)
+    return stream_report(answers, Path(folder).expanduser(), judges, title, sources)
 
 
 def stream_report(

@@ -27,7 +27,7 @@ class LocalExtractor:
         self.identity = f"{REVISION} {settings.model_dump_json()}"
 
     def __call__(self, items: Sequence[str]) -> list[list[str]]:
-        return [_distinct([part.claim for part in read_answer(text) if part.statement]) for text in items]
+        return [distinct([part.claim for part in read_answer(text) if part.statement]) for text in items]
 
 
 class SentenceExtractor:
@@ -38,7 +38,8 @@ class SentenceExtractor:
         return [split_sentences(text) for text in items]
 
 
-def _distinct(claims: list[str]) -> list[str]:
+def distinct(claims: list[str]) -> list[str]:
+    """Keep the first of each claim's repeats."""
     first: dict[str, str] = {}
     for claim in claims:
         first.setdefault(wording(claim), claim)

@@ -17,14 +17,14 @@ from factlab.core.settings import Settings
 from factlab.engines.base import Request, Sampling
 from factlab.engines.models import Checkpoint, ModelName
 from factlab.judges import nli
-from factlab.judges.claims import split_context, with_context, wording
-from factlab.judges.extractor import LocalExtractor, LocalExtractorSettings
+from factlab.judges.claims import split_context, with_context
+from factlab.judges.extractor import LocalExtractor, LocalExtractorSettings, distinct
 from factlab.judges.grounding import can_be_cut, covers, grounded
 from factlab.judges.weights import LoadedModels, local_weights
 
 BASE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
-_REVISION = 1  # of this file and grounding.py
+_REVISION = 2  # of this file and grounding.py
 
 _engine = LoadedModels(Checkpoint.engine, digest)
 
@@ -57,7 +57,7 @@ class TrainedExtractor:
         found = (
             [with_context(fact, context) for statement, context in text for fact in cut[statement]] for text in texts
         )
-        return [list({wording(claim): claim for claim in claims}.values()) for claims in found]
+        return list(map(distinct, found))
 
     def cut(self, statements: Sequence[str]) -> dict[str, list[str]]:
         """Return the claims of each distinct statement."""

@@ -1,7 +1,7 @@
 """CheckRLM: check each paragraph of reasoning against a corpus, and repair it before the model goes on.
 
-`loop.py` has that loop, `checking.py` one check, and `baselines.py` the methods that it is compared with.
-`checker.py` trains the checker, `evaluation.py` has the tests, and `experiment.py` the ablations.
+`loop.py` has that loop, `checking.py` one check, `gate.py` our gated one, and `baselines.py` the methods that it is
+compared with. `checker.py` trains a checker, `evaluation.py` has the tests, and `experiment.py` the ablations.
 """
 
 from pathlib import Path
