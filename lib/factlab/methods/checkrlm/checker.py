@@ -15,7 +15,9 @@ from factlab.methods.checkrlm import preferences
 from factlab.methods.checkrlm.lessons import CheckerLessons
 from factlab.methods.checkrlm.loop import CheckRLM
 from factlab.methods.checkrlm.settings import CheckRLMPrompts
+from factlab.methods.checkrlm.shipped import SHIPPED
 from factlab.run import Run
+from factlab.training.settings import SftSettings
 
 
 class Preference(NamedTuple):
@@ -38,9 +40,15 @@ def can_train_checker(run: Run) -> bool:
     return isinstance(run.profile.checkrlm.checker, Checkpoint | None)
 
 
+def warm_start(run: Run) -> SftSettings | None:
+    """Return how the checker learns from the corpus, unless it is on a server or has learnt already."""
+    settings = run.profile.checkrlm
+    return settings.warm_start if can_train_checker(run) and settings.checker != SHIPPED else None
+
+
 def starting_checker(run: Run) -> Model:
     """Return the checker, taught from the corpus first if the profile asks and it can be trained."""
-    settings, start = run.profile.checkrlm.warm_start, untrained_checker(run)
+    settings, start = warm_start(run), untrained_checker(run)
     if not settings or not isinstance(start, Checkpoint):
         return start
 
@@ -58,7 +66,7 @@ def checker_lessons(run: Run) -> CheckerLessons:
 def solver(run: Run, checker: Model, reasoning: Model | None = None) -> CheckRLM:
     """Set the loop up with the run's corpus, prompts and settings."""
     engines = run.engine(reasoning or reasoner(run)), run.engine(checker)
-    return CheckRLM(*engines, run.kb, run.profile.prompts, run.profile.checkrlm.loop)
+    return CheckRLM(*engines, run.kb, run.profile.prompts, run.profile.checkrlm.loop, run.judges)
 
 
 def own_prompts(run: Run) -> dict[str, Any]:

@@ -52,6 +52,8 @@ def traces(run: Run, setup: Setup, questions: list[Question]) -> list[Trace | No
 
     code = code_digest(METHODS.get(setup.method, setup.method) if isinstance(setup.method, str) else setup.method)
     inputs = [code, reasoning, checker, run.profile.checkrlm.loop, run.kb, own_prompts(run), seed]
+    if setup.method == "checkrlm_gated" or not isinstance(setup.method, str):  # a user's loop may ask the judges too
+        inputs.append(run.judges)
     records = stored_results(run.store, "traces", 1, inputs, [question.text for question in questions], start)
     found = [None if isinstance(record, Unscored) else Trace.from_record(record) for record in records]
     require_readable([trace for trace in found if trace])

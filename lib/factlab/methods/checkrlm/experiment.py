@@ -35,8 +35,8 @@ _TOKENS_PER_WORD = 1.5  # of passages
 
 
 def setup_of(method: str, checker: Model) -> Setup:
-    """Give the checker to the two methods that have one."""
-    return Setup(method, checker if method in ("post_check", "checkrlm") else None)
+    """Give the checker to the methods that have one."""
+    return Setup(method, checker if method in ("post_check", "checkrlm", "checkrlm_gated") else None)
 
 
 def variants(run: Run) -> dict[str, dict[str, Any]]:

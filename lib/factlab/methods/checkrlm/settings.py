@@ -12,6 +12,7 @@ from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
 from factlab.judges.llm import LlmSettings
 from factlab.knowledge.settings import SearchSettings
+from factlab.methods.checkrlm.shipped import ModelOrShipped
 from factlab.training.settings import DpoSettings, SftSettings
 
 GRID = tuple(product((0.1, 0.5, 0.9), (0.1, 0.5, 0.9)))  # the paper's temperatures and values of top_p
@@ -35,10 +36,10 @@ class CheckRLMSection(Settings):
     other_questions: PositiveInt | None = None  # from each other set; by default, as many
     repairs: PositiveInt = 500  # claims of each kind, at most, in the test of the checker alone
     reasoner: Model | None = None  # by default, like the checker, the profile's model
-    checker: Model | None = None
+    checker: ModelOrShipped | None = None
     loop: CheckRLMSettings = CheckRLMSettings()
     dense: SearchSettings | None = None  # a second retriever, for a full run to compare
-    warm_start: SftSettings | None = None  # teaches a small checker its job, from the corpus
+    warm_start: SftSettings | None = None  # teaches a small checker its job, from the corpus; not the shipped one
     preference_questions: PositiveInt
     grid: tuple[tuple[PositiveFloat, PositiveFloat], ...] = GRID  # the temperature and top_p of each sampled reply
     annotator: LlmSettings | None = None  # ranks those replies; by default, the judges do
