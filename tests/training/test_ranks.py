@@ -166,6 +166,14 @@ def test_an_interrupted_training_resumes_on_two_processes_or_on_one(shared, mode
 
 
 @pytest.mark.slow
+def test_under_fsdp_each_process_holds_half_of_a_weight_and_of_its_moments(shared):
+    files = [load_file(file) for file in shared.glob("adam-interrupted/snapshots/step-*/*.safetensors")]
+    for part in ("weight", "exp_avg"):
+        key = f"model.embed_tokens.weight/{part}"
+        assert [len(file[key]) for file in files if key in file] == ([136, 136] if "fsdp" in shared.name else [272])
+
+
+@pytest.mark.slow
 def test_a_user_s_own_file_launches_with_the_reward_here(models, alone, tmp_path):
     own = {"fsdp_cpu_ram_efficient_loading": True, "fsdp_reshard_after_forward": False}
     own |= {"fsdp_activation_checkpointing": True, "fsdp_state_dict_type": "SHARDED_STATE_DICT"}

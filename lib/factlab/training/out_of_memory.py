@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from factlab.training.settings import GrpoSettings, TrainSettings
+
+S = TypeVar("S", bound=TrainSettings)
 
 
 class DoesNotFit(MemoryError):
@@ -23,7 +26,7 @@ def naming_lack_of_memory() -> Iterator[None]:
         raise DoesNotFit(str(error)) from error
 
 
-def in_smaller_passes(settings: TrainSettings, processes: int, cause: str) -> TrainSettings:
+def in_smaller_passes(settings: S, processes: int, cause: str) -> S:
     """Return the settings with at least twice the passes in a step, or one for each row. Past that, raise an error."""
     if settings.rows_per_pass(processes) == 1:
         remedies = ["shard the model over more GPUs with launch.accelerate: fsdp"]
