@@ -138,7 +138,7 @@ def test_choices_have_our_engine_s_odds(engines, stacked):
         assert_same(ours, theirs)
 
 
-def test_a_schema_holds_and_cut_json_is_closed(engines):
+def test_a_schema_holds(engines):
     schema = {"type": "array", "items": {"enum": ["a", 7]}, "minItems": 1, "maxItems": 3}
     rule = Sampling(max_tokens=400, temperature=1)
     for reply in engines["base"].generate_all([Request(HELLO, rule, seed, schema=schema) for seed in range(6)]):

@@ -24,11 +24,6 @@ def constraint_of(request: Request, tokenizer: Any) -> Constraint | None:
     return Choices(request.choices, tokenizer) if request.choices else None
 
 
-def with_few_blanks(schema: dict[str, Any]) -> dict[str, Any]:
-    """Limit the whitespace that a schema allows between its tokens, for an llguidance that we do not drive."""
-    return {"x-guidance": {"whitespace_pattern": r"[ \t\r\n]{1,24}"}} | schema
-
-
 class Choices:
     def __init__(self, choices: tuple[str, ...], tokenizer: Any) -> None:
         end = turn_end(tokenizer)

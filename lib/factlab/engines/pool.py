@@ -138,7 +138,7 @@ class PooledEngine(Engine):
         free_engines()
         try:
             return self._held.enter_context(vllm_for(self.checkpoint, **self._vllm_arguments()))
-        except (ImportError, RuntimeError, ValueError) as error:
+        except Exception as error:  # vLLM refuses a model with errors of many kinds
             if self.checkpoint.serving.engine == "vllm":
                 raise
             _log.warning("vLLM cannot serve %s, so factlab's slower engine does: %s", self.checkpoint.name, error)

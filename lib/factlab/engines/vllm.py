@@ -13,7 +13,7 @@ from vllm.exceptions import VLLMValidationError
 from vllm.sampling_params import RequestOutputKind, StructuredOutputsParams
 
 from factlab.engines.base import Completion, Engine, EngineError, Request
-from factlab.engines.constraints import Choices, with_few_blanks
+from factlab.engines.constraints import Choices
 from factlab.engines.loop import settle
 from factlab.engines.replies import Reply
 from factlab.engines.sampling import sample
@@ -47,7 +47,7 @@ class VllmEngine(Engine):
 
     async def _write(self, reply: Reply) -> None:
         request, rule = reply.request, reply.request.sampling
-        form = None if request.schema is None else StructuredOutputsParams(json=with_few_blanks(request.schema))
+        form = None if request.schema is None else StructuredOutputsParams(json=request.schema)
         output = await self._sampled(
             reply.prompt,
             max_tokens=reply.length - len(reply.prompt),

@@ -47,13 +47,13 @@ def vllm_for(checkpoint: Checkpoint, **arguments: Any) -> Iterator[Engine]:
             options = EngineArgs(**_arguments(checkpoint), **arguments)
             core = LLMEngine.from_engine_args(options, UsageContext.LLM_CLASS, enable_multiprocessing=True)
         undo.callback(core.engine_core.shutdown)
-        undo.enter_context(_ended_with_us(vllm_process(core).pid))
+        guard = undo.enter_context(_ended_with_us(vllm_process(core).pid))
         if adapter:
             _add_adapter(core, adapter)
         tokenizer = checkpoint.tokenizer()
         ends = end_tokens_among(core.model_config.try_get_generation_config().get("eos_token_id"), tokenizer)
         engine = VllmEngine(core, tokenizer, ends, adapter, is_apart=True)
-        Thread(target=_report_death, args=(engine, core), daemon=True).start()
+        Thread(target=_report_death, args=(engine, core, guard), daemon=True).start()
         yield engine
 
 
@@ -88,18 +88,19 @@ def _add_adapter(core: Any, adapter: Any) -> None:
         raise ValueError(f"vLLM cannot apply the adapter: {error}") from None
 
 
-def _report_death(engine: Engine, core: Any) -> None:
+def _report_death(engine: Engine, core: Any, guard: Popen[bytes]) -> None:
     wait([vllm_process(core).sentinel])
+    guard.kill()  # as the number may go to another process
     engine.has_died = True
     fail_vllm_step(core, RuntimeError("vLLM's process has ended, perhaps for lack of memory"))
 
 
 @contextmanager
-def _ended_with_us(pid: int) -> Iterator[None]:
+def _ended_with_us(pid: int) -> Iterator[Popen[bytes]]:
     """End a process if ours is killed, which closes a guard's input. vLLM would stay, and keep the GPU's memory."""
     with Popen(["sh", "-c", f"read line; kill {pid}"], stdin=PIPE, start_new_session=True) as guard:
         try:
-            yield
+            yield guard
         finally:
             guard.kill()
 
