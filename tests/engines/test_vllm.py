@@ -226,6 +226,7 @@ def test_a_real_model_writes_the_same_with_and_without_its_adapter():
     assert texts[0] != texts[1]
 
 
+@pytest.mark.skipif(not find_spec("torchvision"), reason="vLLM's Qwen3.5 needs torchvision")
 def test_vllm_s_own_qwen3_5_knows_the_renamed_layers(tmp_path):
     from vllm.lora.utils import parse_fine_tuned_lora_name
     from vllm.model_executor.models.qwen3_5 import Qwen3_5ForConditionalGeneration

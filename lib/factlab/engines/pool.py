@@ -91,7 +91,7 @@ class PooledEngine(Engine):
     async def generate(self, request: Request) -> Completion:
         if self.loaded and self.loaded.has_died:  # as after an interrupt in a notebook
             self.free()
-        with self._in_use():
+        with self.in_use():
             if not self.loaded and (not self._loading or self._loading.done()):
                 self._loading = asyncio.create_task(self._load())
             engine = self.loaded or await asyncio.shield(self._loading)  # type: ignore[arg-type]
@@ -109,7 +109,8 @@ class PooledEngine(Engine):
             release_memory()
 
     @contextmanager
-    def _in_use(self) -> Iterator[None]:
+    def in_use(self) -> Iterator[None]:
+        """Keep the engine from being freed for a while."""
         self.users += 1
         try:
             yield
@@ -122,7 +123,7 @@ class PooledEngine(Engine):
             raise ValueError(f"the files of {self.checkpoint.path} have changed since this engine was made")
         with ExitStack() as spared:
             for engine in self.beside:
-                spared.enter_context(engine._in_use())
+                spared.enter_context(engine.in_use())
             release_memory()  # such as that of a training that has ended
             self.loaded = (self._on_vllm() if self._suits_vllm and not _trainings else None) or self._on_our_own()
         return self.loaded
@@ -152,11 +153,11 @@ class PooledEngine(Engine):
         return self.checkpoint.serving.cache_bytes or max(limit, 1)
 
     def _vllm_arguments(self) -> dict[str, Any]:
-        serving, gpus = self.checkpoint.serving, self._gpus()
+        serving, gpus = self.checkpoint.serving, self.gpus()
         arguments = {"tensor_parallel_size": gpus, "enforce_eager": serving.eager}
         if hardware.device_kind() != "cuda":
             return arguments | {"enforce_eager": True, "kv_cache_memory_bytes": self._cache_bytes()}
-        later = [engine.weights // engine._gpus() for engine in self.beside if not engine.loaded]
+        later = [engine.weights // engine.gpus() for engine in self.beside if not engine.loaded]
         weights, free, total = self.weights // gpus, hardware.free_memory(), hardware.total_memory()
         if (taken := sizing.vllm_bytes(weights, free, total, later)) <= weights:
             raise ValueError(
@@ -165,7 +166,8 @@ class PooledEngine(Engine):
             )
         return arguments | {"gpu_memory_utilization": taken / total, "kv_cache_memory_bytes": serving.cache_bytes}
 
-    def _gpus(self) -> int:
+    def gpus(self) -> int:
+        """Count the GPUs that vLLM splits the model over."""
         weights = self.weights + sum(engine.weights for engine in self.beside)
         fewest = sizing.gpus_for(self.config, weights, hardware.total_memory(), hardware.gpu_count())
         return self.checkpoint.serving.gpus or fewest
