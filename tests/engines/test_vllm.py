@@ -206,8 +206,8 @@ os.kill(os.getpid(), 9)
     assert not list(tmp_path.rglob("usage_stats.json"))
 
 
-@pytest.mark.skipif(gpu_count() < 2, reason="needs two GPUs")
-def test_a_model_split_over_two_gpus_writes_the_same(stacked):
+@pytest.mark.skipif(gpu_count() == 1, reason="needs a device for each part")
+def test_a_model_split_in_two_writes_the_same(stacked):
     requests = assorted_requests()
     assert_likeliest(stacked, requests, stacked.changed({"serving.gpus": 2}).engine().generate_all(requests))
 
