@@ -66,7 +66,8 @@ def plan(run: Run, notebooks: str | Sequence[str] = (), hardware: str | None = N
     sections, registered = _sections(run, stems), run.profile.registered
     stages = list(_stages(run, stems)) if stems != [_OWN] else []
     if _OWN in stems:
-        stages += [each._replace(name=f"Own files: {each.name}") for each in own.stages(own.with_own_settings(run))]
+        on_files = own.stages(own.with_own_settings(run))
+        stages += [each._replace(name=f"Own files: {each.name}", method=_OWN) for each in on_files]
     described = [*sections, _GATHERING, _OWN]
     left_out = [stem for stem in stems if not any(name in stem for name in described)]
     return Plan(run, stages, machine, left_out + [name for name in sections if not registered[name].stages])
@@ -82,7 +83,7 @@ def _stages(run: Run, stems: list[str]) -> Iterator[Stage]:
         method, notebooks = run.profile.registered[section], {each for each in stems if section in each}
         for stage in method.stages(run) if method.stages else ():
             if _GATHERING in stems or notebooks != {stage.not_in}:
-                yield stage._replace(name=f"{method.title or section}: {stage.name}")
+                yield stage._replace(name=f"{method.title or section}: {stage.name}", method=section)
 
 
 def execute(notebooks: list[Path], *runs: Parameters) -> None:

@@ -17,7 +17,10 @@ RUNS = {  # each one's notebook and profile
         "09",
         {"extends": "small", **EXAMPLE_FILES, **ONE_VERIFIER}
         | {"recrit": {"questions": 6, "timed_batches": 1, "warm_start": None, "reward": {"longest_turn": 16}}}
-        | {"recrit.training": STEPS | {"max_tokens": 16}},
+        | {
+            "recrit.model": {"path": "HuggingFaceTB/SmolLM2-360M-Instruct", "dtype": "bfloat16"},
+            "recrit.training": STEPS | {"max_tokens": 16},
+        },
     ),
 }
 

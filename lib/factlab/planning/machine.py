@@ -29,14 +29,17 @@ class Machine:
         machines = 1 if self.hardware.is_here else self.profile.launch.machine_count()
         return max(self.hardware.devices // machines, 1) if self.hardware.kind == "cuda" else 0
 
+    def checkpoint(self, model: Checkpoint | None) -> Checkpoint:
+        """Return the model that some work names. The world's has no path until it is built."""
+        return model or self.profile.model or Checkpoint(path="", dtype="float32")
+
     def shape(self, model: Checkpoint | None) -> Shape:
-        model = model or self.profile.model
-        return self.named_shape(model.path) if model else world_shape(self.profile.pretraining)
+        path = self.checkpoint(model).path
+        return self.named_shape(path) if path else world_shape(self.profile.pretraining)
 
     def value_bytes(self, model: Checkpoint | None) -> int:
         """Return the bytes of each of a loaded model's weights."""
-        model = model or self.profile.model
-        return {"auto": self.fast_bytes, "bfloat16": 2, "float32": 4}[model.dtype if model else "float32"]
+        return {"auto": self.fast_bytes, "bfloat16": 2, "float32": 4}[self.checkpoint(model).dtype]
 
     @property
     def fast_bytes(self) -> int:

@@ -103,16 +103,21 @@ class Plan:
 
         return {name: places(name) for name in data_names(self.run, self.stages)}
 
+    def _before(self, stage: Stage) -> list[Work]:
+        earlier = self.stages[: self.stages.index(stage)]
+        return [work for each in earlier if each.method == stage.method for work in each.work]
+
     def _is_hopeless(self, cost: Cost) -> bool:
         return cost.least > MARGIN * self.hardware.memory
 
     def _shortfall(self, cost: Cost) -> str:
-        return f"{cost.stage.name} needs about {cost.memory / GB:.3g} GB: {remedy(cost.stage, self.machine)}."
+        advice = remedy(cost.stage, self.machine, self._before(cost.stage))
+        return f"{cost.stage.name} needs about {cost.memory / GB:.3g} GB: {advice}."
 
     def _cost(self, stage: Stage) -> Cost:
         brief = [work if isinstance(work, Reading) else _shortened(work) for work in stage.work]
         seconds = stage.times * sum(map(self._seconds, stage.work))
-        return Cost(stage, needed(stage.work, self.machine), needed(brief, self.machine), seconds)
+        return Cost(stage, needed(stage.work, self.machine, self._before(stage)), needed(brief, self.machine), seconds)
 
     def _seconds(self, work: Work) -> float:
         machine, rates = self.machine, self.hardware.rates

@@ -1,6 +1,6 @@
 """What to change when a stage does not fit. A change is named only if the stage then fits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -8,12 +8,12 @@ from pydantic import BaseModel
 from factlab.engines.settings import Server
 from factlab.planning.machine import Machine
 from factlab.planning.memory import needed
-from factlab.planning.stages import Generation, Stage, Training
+from factlab.planning.stages import Generation, Stage, Training, Work
 
 _LORA_RANK = 16
 
 
-def remedy(stage: Stage, machine: Machine) -> str:
+def remedy(stage: Stage, machine: Machine, earlier: Sequence[Work]) -> str:
     """Name the settings that make a stage fit. Those that leave its result as it is come first."""
     for training in (work for work in stage.work if isinstance(work, Training)):
         key = _key_of(training.settings, machine.profile) or "training"
@@ -22,7 +22,7 @@ def remedy(stage: Stage, machine: Machine) -> str:
             other = machine.launched(launch)
             can_share = not training.settings.rows % other.processes
             work = [changed if each is training else each for each in stage.work]
-            if can_share and needed(work, other) <= machine.hardware.memory:
+            if can_share and needed(work, other, earlier) <= machine.hardware.memory:
                 options = {f"{key}.{name}": value for name, value in own.items()}
                 options |= {f"launch.{name}": value for name, value in launch.items()}
                 return "add " + " ".join(f"--set {name}={value}" for name, value in options.items())
@@ -42,11 +42,11 @@ def _changes(training: Training, machine: Machine) -> Iterator[tuple[dict[str, A
 
 def _smaller_model(stage: Stage, machine: Machine) -> str:
     local = [
-        work.model or machine.profile.model
+        machine.checkpoint(work.model)
         for work in stage.work
         if isinstance(work, Generation | Training) and not isinstance(work.model, Server)
     ]
-    largest = max(local, key=machine.weights, default=None)  # type: ignore[arg-type]
+    largest = max(local, key=machine.weights, default=None)
     key = _key_of(largest, machine.profile) if largest else None
     return f"set `{key}` to a smaller model, or use more memory" if key else "use smaller models, or more memory"
 

@@ -61,6 +61,7 @@ class Stage(NamedTuple):
     data: Sequence[str] = ()  # the benchmarks, paths and Hub ids that it reads
     times: int = 1  # such as once for each seed and ablation; at 0 it is left out
     not_in: str = ""  # a notebook of the method's that ends before this stage
+    method: str = ""  # which the plan fills in. A method's stages share a process
 
 
 def usual(limit: float) -> float:
