@@ -20,6 +20,7 @@ RELEASED = [  # as release 0.1.0 gave them, with the number of GPUs that each ne
 EARLIER = [Command(rest, shlex.split(f"--profile paper {rest}"), set(), gpus, 80) for rest, gpus in RELEASED]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [*PAPER, GPU, *EARLIER], ids=lambda command: command.name)
 def test_a_command_fits_its_gpus(command, tmp_path):
     run = Run(command.profile, out=tmp_path, full=True)
@@ -34,6 +35,7 @@ def test_a_command_names_every_server_that_it_needs(command):
     assert {key_of(each.url, each.model) for each in needed} == {SERVERS[name] for name in command.servers}
 
 
+@pytest.mark.slow
 def test_the_gpu_profile_needs_no_server_and_nothing_gated(tmp_path):
     planned = plan(Run("gpu", out=tmp_path, full=True), GPU.notebooks, "24GB")
     assert not list(find_all(Server, GPU.profile))

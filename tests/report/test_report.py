@@ -69,6 +69,12 @@ def test_a_claim_may_compare_gains_across_test_sets(tmp_path):
     assert len(found) == 45 and found.note["C12"].startswith("Needs checkers")
 
 
+@pytest.mark.parametrize(("more", "effect"), [({}, -0.1), ({"checkrlm_before_dpo": 50}, 0.2)])
+def test_a_trained_checker_is_compared_with_the_one_that_it_started_from(tmp_path, more, effect):
+    found = report_of(tmp_path, checkrlm=scores(checkrlm=80, checkrlm_dpo=70, **more)).claims.set_index("claim")
+    assert found.effect["C5"] == pytest.approx(effect)
+
+
 def test_text_stays_text_in_markdown_and_latex(tmp_path):
     write_for_papers(pd.DataFrame({"f1_score": ["5% | <b> $x$"]}, index=["my_model"]), "Title", tmp_path / "t")
     assert r"| my_model | 5% \| \<b> \$x\$ |" in (tmp_path / "t.md").read_text()
