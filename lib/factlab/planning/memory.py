@@ -17,7 +17,7 @@ _PROCESS = {"cpu": 0.85 * GB, "mps": 0.3 * GB, "cuda": 0.8 * GB}  # the librarie
 _TRAINED = 16  # bytes for a trained weight: itself, its gradient and Adam's two moments, in float32
 _SAVED = 1.3  # the numbers that a backward pass keeps of a token, for each input and output of a matrix
 _SCORES = 10  # bytes for each word of the vocabulary, in each row that draws a token
-_SCATTER = 1.7  # what a CPU's heap grows to, for copies of the weights that each step makes anew
+_SCATTER = 2  # what a CPU's heap grows to, for copies of the weights that each step makes anew
 _ROOMY = 0.25  # of the memory: the most that an idle engine is taken to keep
 _ROWS = 512  # that our engine writes at once, at most
 

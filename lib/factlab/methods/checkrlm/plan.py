@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from factlab.engines.models import Checkpoint
-from factlab.engines.settings import Model
+from factlab.engines.settings import Model, Server
 from factlab.judges.llm import LlmSettings
+from factlab.methods.checkrlm.checker import warm_start
+from factlab.methods.checkrlm.defaults import model_of
 from factlab.methods.checkrlm.experiment import HEADLINE, MIXES, variants
 from factlab.methods.checkrlm.lessons import REPAIRS_PER_SEARCH
 from factlab.methods.checkrlm.loop import METHODS
@@ -30,24 +32,31 @@ _PARAGRAPH = 200  # the most tokens that the checker is taken to read and write 
 
 def stages(run: Run) -> Iterator[Stage]:
     settings, seeds = run.profile.checkrlm, len(run.replicates())
-    checker, tests = settings.checker, sources(run, "multi_hop")
-    is_trainable = isinstance(checker, Checkpoint | None)
-    if settings.warm_start and is_trainable:
-        lessons = Training(checker, settings.warm_start, _evidence(run) / REPAIRS_PER_SEARCH, _paragraph(run))
+    checker, tests = named_checker(run), sources(run, "multi_hop")
+    if (teaching := warm_start(run)) and isinstance(checker, Checkpoint | None):
+        lessons = Training(checker, teaching, _evidence(run) / REPAIRS_PER_SEARCH, _paragraph(run))
         yield Stage("checker's warm start", [lessons], sources(run, "one_hop_test"), seeds)
 
     asked = settings.questions + max(len(tests) - 1, 0) * (settings.other_questions or settings.questions)
     ways = len(HEADLINE) * seeds + (len(METHODS) - len(HEADLINE) + len(variants(run)) if run.full else 0)
-    yield Stage("tests", reasoning(run, checker, ways * asked), tests)
+    gated = judging(run.profile.judges.verifier, asked * usual(settings.loop.max_checks)) if run.full else []
+    yield Stage("tests", [*reasoning(run, checker, ways * asked), *gated], tests)
     if run.full and settings.dense:
         yield indexing(run, settings.dense)._replace(name="second index")
 
-    if is_trainable or settings.dpo_checker:
-        checker, mixes = checker if is_trainable else settings.dpo_checker, len(MIXES) if run.full else 1
+    is_served = isinstance(checker, Server)
+    if settings.dpo_checker or not is_served:
+        checker, mixes = settings.dpo_checker if is_served else checker, len(MIXES) if run.full else 1
+        assert not isinstance(checker, Server)
         yield Stage("preference pairs", _pairs(run, checker), sources(run, "multi_hop_train"))
         dpo = Training(checker, settings.dpo, _evidence(run), _paragraph(run), is_shown=True)
         yield Stage("DPO", [dpo], times=mixes)
-        yield Stage("tests after DPO", reasoning(run, checker, (mixes + (not is_trainable)) * asked))
+        yield Stage("tests after DPO", reasoning(run, checker, (mixes + is_served) * asked))
+
+
+def named_checker(run: Run) -> Model | None:
+    """Return the checker that the settings name, or None for the profile's model, which may not be built yet."""
+    return model_of(checker) if (checker := run.profile.checkrlm.checker) else None
 
 
 def reasoning(run: Run, checker: Model | None, questions: float) -> list[Work]:
