@@ -16,9 +16,8 @@ from factlab.engines.settings import Server
 from factlab.judges.facts import TrainedExtractorSettings
 from factlab.judges.nli import NliVerifierSettings
 from factlab.planning.hardware import Hardware
-from factlab.planning.plan import Plan, data_names, model_names
 from factlab.planning.shapes import configuration
-from factlab.planning.stages import Stage
+from factlab.planning.stages import Stage, data_names, model_names
 from factlab.run import Run
 from factlab.training.checks import check_launch, check_trainer
 from factlab.training.settings import PREFIX_VARIABLE, TrainSettings
@@ -37,7 +36,7 @@ def check(run: Run, sections: Collection[str], stages: Sequence[Stage] = ()) -> 
         raise ValueError("\n".join(lacks))
     trains_elsewhere = bool(os.environ.get(PREFIX_VARIABLE))  # on machines whose memory is unknown
     if profile.launch.check_memory and not trains_elsewhere and model_names(run, stages):
-        _check_memory(Plan(run, stages, Hardware.here()))
+        _check_memory(run, stages)
     if not run.world and next(run.tasks.corpus(), None) is None:
         raise ValueError("the corpus has no passage with any text")
     requests = [request for section in sections for request in profile.registered[section].longest_requests(run)]
@@ -78,7 +77,10 @@ def _unreadable_models(run: Run, stages: Sequence[Stage]) -> Iterator[str]:
             yield str(error)
 
 
-def _check_memory(plan: Plan) -> None:
+def _check_memory(run: Run, stages: Sequence[Stage]) -> None:
+    from factlab.planning.plan import Plan
+
+    plan = Plan(run, stages, Hardware.here())
     if refusals := plan.refusals():
         override = "--plan shows every stage. To start anyway, add --set launch.check_memory=false."
         raise ValueError("\n".join([f"this run does not fit {plan.hardware}.", *refusals, override]))

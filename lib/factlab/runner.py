@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from factlab import preflight
 from factlab.config.overrides import read_mapping
@@ -20,10 +20,12 @@ from factlab.core.notices import tell
 from factlab.core.paths import bundled
 from factlab.core.progress import TERMINAL_VARIABLE
 from factlab.planning.hardware import Hardware, core_count
-from factlab.planning.plan import Plan
 from factlab.planning.stages import Stage, indexing
 from factlab.profiles import own
 from factlab.run import Run
+
+if TYPE_CHECKING:
+    from factlab.planning.plan import Plan
 
 Parameters = dict[str, Any]  # of a notebook, which are also the arguments of `Run`
 _BASE_MODEL, _GATHERING, _OWN = "03_base_model", "10_benchmarks", "11_your_own"
@@ -59,8 +61,10 @@ def choose(names: Sequence[str], run: Run) -> list[Path]:
     return sorted(chosen, key=lambda path: path.name)
 
 
-def plan(run: Run, notebooks: str | Sequence[str] = (), hardware: str | None = None) -> Plan:
+def plan(run: Run, notebooks: str | Sequence[str] = (), hardware: str | None = None) -> "Plan":
     """Work out what some notebooks of a run need, and run nothing. `hardware` is as in `8x80GB`; by default, this."""
+    from factlab.planning.plan import Plan  # which needs PyTorch, as running the world does not
+
     stems = [path.stem for path in choose(notebooks.split() if isinstance(notebooks, str) else notebooks, run)]
     machine = Hardware.named(hardware) if hardware else Hardware.here()
     sections, registered = _sections(run, stems), run.profile.registered

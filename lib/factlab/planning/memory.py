@@ -123,7 +123,7 @@ def _example(work: Training, machine: Machine) -> tuple[float, float]:
         rows = min(settings.rollouts, MOST_IF_LARGE["rollouts"]) if is_large else settings.rollouts
         limit *= min(MOST_IF_LARGE["max_tokens"] / settings.max_tokens, 1) if is_large else 1
     weights = size * shape.parameters * (1 if is_large or settings.lora_rank else 2)  # with a reference model
-    scores = rows * limit * shape.vocabulary
+    scores = (1 if is_large else rows) * limit * shape.vocabulary  # a large model's rows are scored one by one
     graph = _activations(work, rows * (work.prompt + limit), size, machine) + 4 * scores
     sampling = _copies(work, size, machine) if isinstance(settings, GrpoSettings) else 0
     kept = weights + graph if not is_large else weights if machine.hardware.kind == "cpu" else 0

@@ -1,12 +1,11 @@
 """A run's plan: each stage's memory and time, and all that the run downloads, pays for and needs access to."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from factlab.data.benchmarks import Source
-from factlab.data.tasks import PEOPLE
 from factlab.engines.settings import Server
 from factlab.planning import duration, layout
 from factlab.planning.hardware import GB, Hardware
@@ -14,7 +13,7 @@ from factlab.planning.machine import Machine
 from factlab.planning.memory import cards_for, needed
 from factlab.planning.remedies import remedy
 from factlab.planning.shapes import KNOWN
-from factlab.planning.stages import CLAIM, Generation, Reading, Stage, Training, Work, sources
+from factlab.planning.stages import CLAIM, Generation, Reading, Stage, Training, Work, data_names, model_names
 from factlab.run import Run
 
 MARGIN = 1.25  # the most by which a figure for memory is taken to be too high
@@ -141,22 +140,3 @@ def _in_the_world(work: Work) -> Work:
 
 def _shortened(work: Any) -> Work:
     return work._replace(prompt=min(work.prompt, CLAIM), limit=min(work.limit, CLAIM))
-
-
-def model_names(run: Run, stages: Iterable[Stage]) -> list[str]:
-    """Return the Hub id or the folder of each model that these stages load."""
-
-    def names() -> Iterator[str]:
-        for work in (work for stage in stages for work in stage.work):
-            if isinstance(work, Reading):
-                yield work.name
-            elif (model := work.model or run.profile.model) and not isinstance(model, Server):
-                yield model.path
-
-    return list(dict.fromkeys(names()))
-
-
-def data_names(run: Run, stages: Iterable[Stage]) -> list[str]:
-    """Return the data that these stages cannot do without. A corpus goes without a part that only a folder has."""
-    optional = {PEOPLE, *(name for name in sources(run, "corpus") if Source(name, run.data).needs_folder)}
-    return list(dict.fromkeys(name for stage in stages for name in stage.data if name not in optional))

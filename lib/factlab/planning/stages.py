@@ -1,12 +1,14 @@
 """How a method describes its stages: which models write, read and train, and on how many tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from factlab.config.judges import JudgeSettings
 from factlab.core.settings import Settings
+from factlab.data.benchmarks import Source
+from factlab.data.tasks import PEOPLE
 from factlab.engines.models import Checkpoint
-from factlab.engines.settings import Model
+from factlab.engines.settings import Model, Server
 from factlab.judges.facts import TrainedExtractorSettings
 from factlab.judges.llm import LlmSettings
 from factlab.judges.local_grader import LocalGraderSettings
@@ -77,6 +79,25 @@ def sources(run: Run, *settings: str) -> list[str]:
     """Return the data that these settings under `benchmarks` name. The world has none."""
     values = [getattr(run.profile.benchmarks, name) for name in settings] if run.profile.benchmarks else []
     return [name for value in values for name in ([value] if isinstance(value, str) else value)]
+
+
+def model_names(run: Run, stages: Iterable[Stage]) -> list[str]:
+    """Return the Hub id or the folder of each model that these stages load."""
+
+    def names() -> Iterator[str]:
+        for work in (work for stage in stages for work in stage.work):
+            if isinstance(work, Reading):
+                yield work.name
+            elif (model := work.model or run.profile.model) and not isinstance(model, Server):
+                yield model.path
+
+    return list(dict.fromkeys(names()))
+
+
+def data_names(run: Run, stages: Iterable[Stage]) -> list[str]:
+    """Return the data that these stages cannot do without. A corpus goes without a part that only a folder has."""
+    optional = {PEOPLE, *(name for name in sources(run, "corpus") if Source(name, run.data).needs_folder)}
+    return list(dict.fromkeys(name for stage in stages for name in stage.data if name not in optional))
 
 
 def judging(judge: Settings | None, items: float, tokens: float = EVIDENCE, limit: float = 8) -> list[Work]:

@@ -30,7 +30,7 @@ from factlab.training.settings import DpoSettings, GrpoSettings, TrainSettings
 
 TRIES = 8  # questions, for each group whose rewards should differ
 LARGE_MODEL = 1e9  # parameters
-_MOST_IF_LARGE = {"rollouts": 4, "max_tokens": 1024}
+MOST_IF_LARGE = {"rollouts": 4, "max_tokens": 1024}
 _NO_KL = 1e-30  # TRL keeps a reference policy only if the KL weight is above 0
 S = TypeVar("S", bound=TrainSettings)
 
@@ -183,7 +183,7 @@ def _in_one_pass(start: Checkpoint, settings: S, changes: dict[str, Any], is_lar
     in_bfloat16 = start.dtype == "bfloat16" or (is_large and start.dtype == "auto" and has_bf16())
     plain = {"micro_batches": 1, "report_to": "none", "trl": {"bf16": in_bfloat16}}
     if is_large:
-        plain |= {name: min(value, _MOST_IF_LARGE[name]) for name, value in settings if name in _MOST_IF_LARGE}
+        plain |= {name: min(value, MOST_IF_LARGE[name]) for name, value in settings if name in MOST_IF_LARGE}
         plain |= {"lora_rank": 8}
     start = start.model_copy(update={"dtype": "bfloat16" if in_bfloat16 else "float32"})
     return start, settings.model_copy(update=plain | changes)
