@@ -14,11 +14,14 @@ _USEFUL_CACHE = {"cpu": 1, "mps": 8, "cuda": 8}  # times the weights. Past that,
 _SMALL_CACHE = 1 << 30
 _LARGEST_MPS_TENSOR = (1 << 32) - 1  # bytes, on macOS 14
 _WEIGHTS_SHARE = 0.7  # of a GPU: the most that leaves vLLM a useful cache
+_counts: dict[str, int] = {}  # of parameters, by configuration, since a plan asks many times
 
 
 def parameter_count(config: Any) -> int:
     """Count the parameters of the model that an engine loads, without reading its weights."""
-    return outline(config).num_parameters()
+    if (key := config.to_json_string()) not in _counts:
+        _counts[key] = outline(config).num_parameters()
+    return _counts[key]
 
 
 def token_bytes(config: Any, value_bytes: int = 2) -> int:
