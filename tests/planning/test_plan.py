@@ -1,5 +1,6 @@
+"""The plan's arithmetic and text. `tests/rehearsal/test_commands.py` holds the documented commands to it."""
+
 import re
-import shlex
 import socket
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import pytest
 from tests.architectures import ARCHITECTURES, tiny
 
 from factlab import Run, plan
-from factlab.cli import _parser, main
+from factlab.cli import main
 from factlab.config.overrides import parse_overrides
 from factlab.core.paths import home
 from factlab.planning.duration import Speed, seconds
@@ -17,7 +18,6 @@ from factlab.planning.shapes import KNOWN, configuration, measure, shape_of, wor
 from factlab.planning.stages import Generation, Training
 from factlab.training.settings import GrpoSettings
 
-SCALING = (home() / "docs" / "scaling.md").read_text()
 ONE_PROCESS = {"launch.accelerate": None}
 
 
@@ -29,25 +29,6 @@ def offline(monkeypatch, tmp_path, request):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
 
 
-def planned(command, hardware):
-    options = _parser().parse_intermixed_args(shlex.split(command))
-    return plan(Run(options.profile, parse_overrides(options.set), full=options.full), options.notebooks, hardware)
-
-
-def paper_commands():
-    """Return each command of the page's table, with the cards that the page gives it."""
-    start = re.search(r"Each command begins `\./run_all\.sh (.*?)`", SCALING)[1]
-    rows = re.findall(r"^\|.*?\| `(\d\d[^`]*)`.*\| (\d+) × (\d+) GB[^|]*\|$", SCALING, re.MULTILINE)
-    assert len(rows) == len(re.findall(r"^\|.*?\| `\d\d", SCALING, re.MULTILINE)) >= 5
-    return [(f"{start} {rest}", f"{count}x{size}GB") for rest, count, size in rows]
-
-
-@pytest.mark.parametrize(("command", "hardware"), [*paper_commands(), ("--profile gpu --full", "24GB")])
-def test_each_documented_command_fits_its_hardware(command, hardware):
-    found = planned(command, hardware)
-    assert found.fits, found
-
-
 def test_the_plan_names_all_that_the_paper_profile_needs_and_writes_nothing(tmp_path, capsys):
     main(["--plan", "--profile", "paper", "--hardware", "8x80GB"])
     shown = capsys.readouterr().out
@@ -57,7 +38,7 @@ def test_the_plan_names_all_that_the_paper_profile_needs_and_writes_nothing(tmp_
         r"Llama-3.3-70B-Instruct: accept its terms",
         r"gpqa: accept its terms",
         r"trqa: give --data a folder",
-        r"gpt-4o-mini: about [\d.]+ million requests.*OPENAI_API_KEY\s+is\s+not\s+set",
+        r"gpt-4o-mini: about [\d.,]+ (million )?requests.*OPENAI_API_KEY\s+is\s+not\s+set",
         r"not measurements",
     ):
         assert re.search(line, shown, re.DOTALL), line

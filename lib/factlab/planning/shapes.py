@@ -1,5 +1,6 @@
 """A model's sizes, from its configuration alone. No weight is read."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,10 +40,15 @@ def configuration(name: str) -> Any:
 
 def shape_of(name: str) -> Shape:
     """Return the shape of a model in a folder or on the Hub. That of a built-in profile's model needs no network."""
+    is_known = name in KNOWN["models"] and not Path(name).is_dir()
+    return _known_shape(name) if is_known else measure(configuration(name))
+
+
+@cache
+def _known_shape(name: str) -> Shape:
     from transformers import AutoConfig
 
-    is_known = name in KNOWN["models"] and not Path(name).is_dir()
-    return measure(AutoConfig.for_model(**KNOWN["models"][name]) if is_known else configuration(name))
+    return measure(AutoConfig.for_model(**KNOWN["models"][name]))
 
 
 def measure(config: Any) -> Shape:
