@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from factlab import preflight
 from factlab.config.overrides import read_mapping
@@ -20,10 +20,12 @@ from factlab.core.notices import tell
 from factlab.core.paths import bundled
 from factlab.core.progress import TERMINAL_VARIABLE
 from factlab.planning.hardware import Hardware, core_count
-from factlab.planning.plan import Plan
 from factlab.planning.stages import Stage, indexing
 from factlab.profiles import own
 from factlab.run import Run
+
+if TYPE_CHECKING:
+    from factlab.planning.plan import Plan
 
 Parameters = dict[str, Any]  # of a notebook, which are also the arguments of `Run`
 _BASE_MODEL, _GATHERING, _OWN = "03_base_model", "10_benchmarks", "11_your_own"
@@ -59,14 +61,17 @@ def choose(names: Sequence[str], run: Run) -> list[Path]:
     return sorted(chosen, key=lambda path: path.name)
 
 
-def plan(run: Run, notebooks: str | Sequence[str] = (), hardware: str | None = None) -> Plan:
+def plan(run: Run, notebooks: str | Sequence[str] = (), hardware: str | None = None) -> "Plan":
     """Work out what some notebooks of a run need, and run nothing. `hardware` is as in `8x80GB`; by default, this."""
+    from factlab.planning.plan import Plan  # which needs PyTorch, as running the world does not
+
     stems = [path.stem for path in choose(notebooks.split() if isinstance(notebooks, str) else notebooks, run)]
     machine = Hardware.named(hardware) if hardware else Hardware.here()
     sections, registered = _sections(run, stems), run.profile.registered
     stages = list(_stages(run, stems)) if stems != [_OWN] else []
     if _OWN in stems:
-        stages += [each._replace(name=f"Own files: {each.name}") for each in own.stages(own.with_own_settings(run))]
+        on_files = own.stages(own.with_own_settings(run))
+        stages += [each._replace(name=f"Own files: {each.name}", method=_OWN) for each in on_files]
     described = [*sections, _GATHERING, _OWN]
     left_out = [stem for stem in stems if not any(name in stem for name in described)]
     return Plan(run, stages, machine, left_out + [name for name in sections if not registered[name].stages])
@@ -82,7 +87,7 @@ def _stages(run: Run, stems: list[str]) -> Iterator[Stage]:
         method, notebooks = run.profile.registered[section], {each for each in stems if section in each}
         for stage in method.stages(run) if method.stages else ():
             if _GATHERING in stems or notebooks != {stage.not_in}:
-                yield stage._replace(name=f"{method.title or section}: {stage.name}")
+                yield stage._replace(name=f"{method.title or section}: {stage.name}", method=section)
 
 
 def execute(notebooks: list[Path], *runs: Parameters) -> None:

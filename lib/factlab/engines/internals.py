@@ -57,6 +57,17 @@ def packed_linear(inputs: Any, weight: Any, bias: Any) -> Any:
     return torch.ops.mkldnn._linear_pointwise(inputs.to(weight.dtype), weight, bias, "none", [], "")
 
 
+def vllm_process(core: Any) -> Any:
+    """Return the child process of an `LLMEngine`, whose own children are the workers."""
+    [process] = core.engine_core.resources.engine_manager.processes
+    return process
+
+
+def fail_vllm_step(core: Any, error: Exception) -> None:
+    """Have an `LLMEngine`'s present or next step raise an error. It would wait for ever for a killed process."""
+    core.engine_core.outputs_queue.put(error)
+
+
 def int8_weight(weight: Any) -> Any:
     """Copy a linear layer's weight of 8-bit integers into oneDNN's own layout."""
     import torch
@@ -73,14 +84,3 @@ def int8_product(inputs: Any, weight: Any, steps: Any, dtype: Any) -> Any:
     return torch.ops.onednn.qlinear_pointwise(
         unsigned, 1.0, 128, weight, steps, zeros, None, 1.0, 0, dtype, "none", [], ""
     )
-
-
-def vllm_process(core: Any) -> Any:
-    """Return the child process of an `LLMEngine`, whose own children are the workers."""
-    [process] = core.engine_core.resources.engine_manager.processes
-    return process
-
-
-def fail_vllm_step(core: Any, error: Exception) -> None:
-    """Have an `LLMEngine`'s present or next step raise an error. It would wait for ever for a killed process."""
-    core.engine_core.outputs_queue.put(error)

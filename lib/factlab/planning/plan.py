@@ -1,12 +1,11 @@
 """A run's plan: each stage's memory and time, and all that the run downloads, pays for and needs access to."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from factlab.data.benchmarks import Source
-from factlab.data.tasks import PEOPLE
 from factlab.engines.settings import Server
 from factlab.planning import duration, layout
 from factlab.planning.hardware import GB, Hardware
@@ -14,7 +13,7 @@ from factlab.planning.machine import Machine
 from factlab.planning.memory import cards_for, needed
 from factlab.planning.remedies import remedy
 from factlab.planning.shapes import KNOWN
-from factlab.planning.stages import CLAIM, Generation, Reading, Stage, Training, Work, sources
+from factlab.planning.stages import CLAIM, Generation, Reading, Stage, Training, Work, data_names, model_names
 from factlab.run import Run
 
 MARGIN = 1.25  # the most by which a figure for memory is taken to be too high
@@ -36,6 +35,8 @@ class Plan:
         self.run, self.hardware, self.left_out = run, hardware, left_out
         self.machine = Machine(run.profile, hardware)
         self.stages = [stage for stage in stages if stage.times]
+        if run.profile.world and not run.profile.model:
+            self.stages = [stage._replace(work=list(map(_in_the_world, stage.work))) for stage in self.stages]
         self.costs = [self._cost(stage) for stage in self.stages if stage.work]
 
     def __repr__(self) -> str:
@@ -56,9 +57,9 @@ class Plan:
 
     def refusals(self) -> list[str]:
         """Say why the run cannot fit, even if its replies are short and the figures too high by the whole margin."""
-        if self.hardware.kind == "cuda" and self.machine.processes > self.hardware.devices:
-            wanted = f"Training takes {self.machine.processes} cards, and there are {self.hardware.devices}"
-            return [f"{wanted}: lower launch.processes or launch.machines."]
+        each, cards = self.machine.processes // self.run.profile.launch.machine_count(), self.machine.cards
+        if each > cards > 0:
+            return [f"Training takes {each} cards of a machine: add --set launch.processes={cards}."]
         return [self._shortfall(cost) for cost in self.costs if self._is_hopeless(cost)]
 
     def doubts(self) -> list[str]:
@@ -101,16 +102,21 @@ class Plan:
 
         return {name: places(name) for name in data_names(self.run, self.stages)}
 
+    def _before(self, stage: Stage) -> list[Work]:
+        earlier = self.stages[: self.stages.index(stage)]
+        return [work for each in earlier if each.method == stage.method for work in each.work]
+
     def _is_hopeless(self, cost: Cost) -> bool:
         return cost.least > MARGIN * self.hardware.memory
 
     def _shortfall(self, cost: Cost) -> str:
-        return f"{cost.stage.name} needs about {cost.memory / GB:.3g} GB: {remedy(cost.stage, self.machine)}."
+        advice = remedy(cost.stage, self.machine, self._before(cost.stage))
+        return f"{cost.stage.name} needs about {cost.memory / GB:.3g} GB: {advice}."
 
     def _cost(self, stage: Stage) -> Cost:
         brief = [work if isinstance(work, Reading) else _shortened(work) for work in stage.work]
         seconds = stage.times * sum(map(self._seconds, stage.work))
-        return Cost(stage, needed(stage.work, self.machine), needed(brief, self.machine), seconds)
+        return Cost(stage, needed(stage.work, self.machine, self._before(stage)), needed(brief, self.machine), seconds)
 
     def _seconds(self, work: Work) -> float:
         machine, rates = self.machine, self.hardware.rates
@@ -127,24 +133,10 @@ class Plan:
         return duration.seconds(work, speed) / (devices if machine.cards else 1)
 
 
+def _in_the_world(work: Work) -> Work:
+    """The world's questions and passages take about a fifth of the tokens that real ones do."""
+    return work if isinstance(work, Reading) else work._replace(prompt=work.prompt / 5)
+
+
 def _shortened(work: Any) -> Work:
     return work._replace(prompt=min(work.prompt, CLAIM), limit=min(work.limit, CLAIM))
-
-
-def model_names(run: Run, stages: Iterable[Stage]) -> list[str]:
-    """Return the Hub id or the folder of each model that these stages load."""
-
-    def names() -> Iterator[str]:
-        for work in (work for stage in stages for work in stage.work):
-            if isinstance(work, Reading):
-                yield work.name
-            elif (model := work.model or run.profile.model) and not isinstance(model, Server):
-                yield model.path
-
-    return list(dict.fromkeys(names()))
-
-
-def data_names(run: Run, stages: Iterable[Stage]) -> list[str]:
-    """Return the data that these stages cannot do without. A corpus goes without a part that only a folder has."""
-    optional = {PEOPLE, *(name for name in sources(run, "corpus") if Source(name, run.data).needs_folder)}
-    return list(dict.fromkeys(name for stage in stages for name in stage.data if name not in optional))
