@@ -138,7 +138,7 @@ def test_choices_have_our_engine_s_odds(engines, stacked):
         assert_same(ours, theirs)
 
 
-def test_a_schema_holds_and_cut_json_is_closed(engines):
+def test_a_schema_holds(engines):
     schema = {"type": "array", "items": {"enum": ["a", 7]}, "minItems": 1, "maxItems": 3}
     rule = Sampling(max_tokens=400, temperature=1)
     for reply in engines["base"].generate_all([Request(HELLO, rule, seed, schema=schema) for seed in range(6)]):
@@ -206,8 +206,8 @@ os.kill(os.getpid(), 9)
     assert not list(tmp_path.rglob("usage_stats.json"))
 
 
-@pytest.mark.skipif(gpu_count() < 2, reason="needs two GPUs")
-def test_a_model_split_over_two_gpus_writes_the_same(stacked):
+@pytest.mark.skipif(gpu_count() == 1, reason="needs a device for each part")
+def test_a_model_split_in_two_writes_the_same(stacked):
     requests = assorted_requests()
     assert_likeliest(stacked, requests, stacked.changed({"serving.gpus": 2}).engine().generate_all(requests))
 
@@ -226,6 +226,7 @@ def test_a_real_model_writes_the_same_with_and_without_its_adapter():
     assert texts[0] != texts[1]
 
 
+@pytest.mark.skipif(not find_spec("torchvision"), reason="vLLM's Qwen3.5 needs torchvision")
 def test_vllm_s_own_qwen3_5_knows_the_renamed_layers(tmp_path):
     from vllm.lora.utils import parse_fine_tuned_lora_name
     from vllm.model_executor.models.qwen3_5 import Qwen3_5ForConditionalGeneration

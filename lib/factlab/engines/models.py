@@ -87,6 +87,7 @@ class Checkpoint(Settings):
 
         tokenizer = AutoTokenizer.from_pretrained(self.path, trust_remote_code=False)
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        tokenizer.clean_up_tokenization_spaces = False  # or decoding would drop the space before a full stop
         return tokenizer
 
     def load(self, merge_last: bool = False, onto: str | None = None) -> Any:

@@ -9,16 +9,19 @@ SMALL_MODEL = 200_000_000  # parameters. A smaller model has finished most jobs 
 CACHE_PEAK = 2.5  # times its limit: a cache is copied as it grows, and remembered prefixes take half as much
 KEPT_SHARE = 0.15  # of a GPU, which vLLM leaves to judges, the retriever and small models
 
-_CACHE_SHARE = 0.3  # of the free memory, so that the peak fits
+_CACHE_SHARE = {"cpu": 0.15, "mps": 0.15, "cuda": 0.3}  # of the free memory, which off CUDA other programs need too
 _USEFUL_CACHE = {"cpu": 1, "mps": 8, "cuda": 8}  # times the weights. Past that, more rows are no faster
 _SMALL_CACHE = 1 << 30
 _LARGEST_MPS_TENSOR = (1 << 32) - 1  # bytes, on macOS 14
 _WEIGHTS_SHARE = 0.7  # of a GPU: the most that leaves vLLM a useful cache
+_counts: dict[str, int] = {}  # of parameters, by configuration, since a plan asks many times
 
 
 def parameter_count(config: Any) -> int:
     """Count the parameters of the model that an engine loads, without reading its weights."""
-    return outline(config).num_parameters()
+    if (key := config.to_json_string()) not in _counts:
+        _counts[key] = outline(config).num_parameters()
+    return _counts[key]
 
 
 def token_bytes(config: Any, value_bytes: int = 2) -> int:
@@ -30,7 +33,7 @@ def token_bytes(config: Any, value_bytes: int = 2) -> int:
 
 def cache_limit(weights: int, free: int, device: str) -> int:
     """Return the most bytes for our engine's cache, given those of the weights and those still free on a device."""
-    limit = min(int(_CACHE_SHARE * free), max(_USEFUL_CACHE[device] * weights, _SMALL_CACHE))
+    limit = min(int(_CACHE_SHARE[device] * free), max(_USEFUL_CACHE[device] * weights, _SMALL_CACHE))
     return min(limit, _LARGEST_MPS_TENSOR) if device == "mps" else limit
 
 
