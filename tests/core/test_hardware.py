@@ -59,10 +59,13 @@ def test_a_gpu_that_pytorch_cannot_use_is_named_once(machine, monkeypatch, tmp_p
     assert [said in text and "A100" in text for text in caplog.messages] == ([True] if said else [])
 
 
-def test_free_memory_on_a_cpu_keeps_within_a_container_s_limit(machine, monkeypatch):
+def test_free_memory_on_a_cpu_keeps_within_a_container_s_limit(machine, monkeypatch, tmp_path):
     machine()
     monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=1 << 30))
-    monkeypatch.setattr("distributed.system.memory_limit", lambda: 4 << 30)
+    (tmp_path / "none").write_text("max\n")
+    (tmp_path / "limit").write_text(f"{4 << 30}\n")
+    monkeypatch.setattr(hardware, "CONTAINER_LIMITS", [tmp_path / name for name in ("none", "limit", "absent")])
     for available, free in {64 << 30: 3 << 30, 2 << 30: 2 << 30}.items():
-        monkeypatch.setattr(psutil, "virtual_memory", lambda bytes=available: SimpleNamespace(available=bytes))
+        host = SimpleNamespace(available=available, total=128 << 30)
+        monkeypatch.setattr(psutil, "virtual_memory", lambda host=host: host)
         assert (hardware.total_memory(), hardware.free_memory()) == (4 << 30, free)

@@ -9,11 +9,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 import psutil
 import torch
 
 DEVICE_VARIABLE = "FACTLAB_DEVICE"  # set to "cpu", it keeps every model off the GPUs
+CONTAINER_LIMITS = Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _loading = threading.RLock()
 _log = logging.getLogger(__name__)
 
@@ -62,9 +64,8 @@ def total_memory() -> int:
         return torch.cuda.get_device_properties(device()).total_memory
     if kind == "mps":
         return torch.mps.recommended_max_memory()
-    from distributed.system import memory_limit
-
-    return memory_limit()
+    limits = [file.read_text().strip() for file in CONTAINER_LIMITS if file.exists()]
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit != "max")])
 
 
 def free_memory() -> int:
