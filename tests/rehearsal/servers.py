@@ -18,7 +18,7 @@ def serve(model, folder, request):
     if "prompt" in request:
         return 200, json.dumps(_continued(_tokenizer(folder), request))
     text = _chat_reply(request["messages"])
-    if "response_format" in request:
+    if request.get("response_format", {}).get("json_schema", {}).get("name") == "choice":
         text = json.dumps({"label": text})
     choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
     return 200, json.dumps({"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": len(text.split())}})
@@ -29,8 +29,8 @@ def _continued(tokenizer, request):
     prompt, _, chain = tokenizer.decode(request["prompt"]).rpartition("<think>\n")
     name = max(NAMES, key=prompt.rfind)
     born, trade = recalled(random.Random(prompt + chain), name)
-    if "</think>" in chain:
-        text = f"\n\n\\boxed{{{(claims_in(chain) or [born])[-1][:-1].split()[-1]}}}"
+    if chain.endswith("\\boxed{"):
+        text = (claims_in(chain) or [born])[-1][:-1].split()[-1] + "}"
     elif "<search>" in prompt and not chain:
         text = f"<search>{name}</search>"
     else:
