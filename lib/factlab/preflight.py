@@ -85,7 +85,7 @@ def _check_memory(run: Run, stages: Sequence[Stage]) -> None:
         override = "--plan shows every stage. To start anyway, add --set launch.check_memory=false."
         raise ValueError("\n".join([f"this run does not fit {plan.hardware}.", *refusals, override]))
     for doubt in plan.doubts():
-        _log.warning("With long replies this run may not fit %s. %s", plan.hardware, doubt)
+        _log.warning("This run may not fit %s. %s", plan.hardware, doubt)
 
 
 def _check_model(model: Checkpoint, requests: list[LongestRequest]) -> None:

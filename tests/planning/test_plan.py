@@ -92,7 +92,7 @@ def test_a_model_that_no_setting_saves_is_named():
     assert "`klcf.model` to a smaller model" in first
 
 
-def test_only_a_run_beyond_the_margin_with_short_replies_is_refused():
+def test_only_a_run_whose_weights_are_beyond_the_margin_is_refused():
     run = Run("small")
     [dpo] = (cost for cost in plan(run, "05", "cpu:64GB").costs if cost.stage.name == "CheckRLM: DPO")
     for share, is_refused in ((0.85, False), (0.6, True)):

@@ -19,6 +19,7 @@ class Rates(NamedTuple):
 _CARD = Rates(100e12, 1000e9, 0.3e-3)
 _APPLE = Rates(3e12, 100e9, 0.5e-3)
 _CORE = Rates(0.14e12, 15e9, 0.5e-3)
+_OVERHEAD = {"cpu": 0.85 * GB, "mps": 0.3 * GB, "cuda": 0.8 * GB}
 
 
 class Hardware(NamedTuple):
@@ -48,6 +49,11 @@ class Hardware(NamedTuple):
             raise ValueError(f"cannot read the hardware {text!r}; write it as 24GB, 8x80GB or cpu:16GB")
         cpu, count, size = found.groups()
         return cls(cpu or "cuda", float(size) * GB, int(count or 1), has_vllm=not cpu)
+
+    @property
+    def overhead(self) -> float:
+        """The bytes that a process takes with no model: its libraries, or on a GPU its context and workspace."""
+        return _OVERHEAD[self.kind]
 
     @property
     def rates(self) -> Rates:

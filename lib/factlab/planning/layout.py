@@ -59,7 +59,7 @@ def _verdict(plan: "Plan") -> Iterator[str]:
     if refusals:
         yield "It does not fit, and would be refused."
     elif doubts:
-        yield "It may not fit, if replies are long. It would start."
+        yield "It may not fit, and would start with a warning."
     else:
         yield f"It fits: at most {_size(plan.memory)} of {_size(plan.hardware.memory)}."
     yield from (f"  {line}" for line in (*refusals, *doubts))

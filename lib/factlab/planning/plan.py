@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from factlab.data.benchmarks import Source
 from factlab.engines.settings import Server
 from factlab.planning import duration, layout
+from factlab.planning.engine_memory import cards_for
 from factlab.planning.hardware import GB, Hardware
 from factlab.planning.machine import Machine
-from factlab.planning.memory import cards_for, needed
+from factlab.planning.memory import least, needed
 from factlab.planning.remedies import remedy
 from factlab.planning.shapes import KNOWN
-from factlab.planning.stages import CLAIM, Generation, Reading, Stage, Training, Work, data_names, model_names
+from factlab.planning.stages import Generation, Reading, Stage, Training, Work, data_names, model_names
 from factlab.run import Run
 
 MARGIN = 1.25  # the most by which a figure for memory is taken to be too high
@@ -23,7 +24,7 @@ _BATCH = 64  # rows that a model is taken to write at once
 class Cost(NamedTuple):
     stage: Stage
     memory: float  # bytes on the fullest device, when every reply reaches its limit
-    least: float  # the same when replies are short
+    least: float  # those of the weights and the optimiser alone
     seconds: float
 
 
@@ -56,7 +57,7 @@ class Plan:
         return self.memory <= self.hardware.memory and not self.refusals()
 
     def refusals(self) -> list[str]:
-        """Say why the run cannot fit, even if its replies are short and the figures too high by the whole margin."""
+        """Say why the run cannot fit, even if its replies are short and its figures too high by the whole margin."""
         each, cards = self.machine.processes // self.run.profile.launch.machine_count(), self.machine.cards
         if each > cards > 0:
             return [f"Training takes {each} cards of a machine: add --set launch.processes={cards}."]
@@ -114,9 +115,9 @@ class Plan:
         return f"{cost.stage.name} needs about {cost.memory / GB:.3g} GB: {advice}."
 
     def _cost(self, stage: Stage) -> Cost:
-        brief = [work if isinstance(work, Reading) else _shortened(work) for work in stage.work]
+        memory = needed(stage.work, self.machine, self._before(stage))
         seconds = stage.times * sum(map(self._seconds, stage.work))
-        return Cost(stage, needed(stage.work, self.machine, self._before(stage)), needed(brief, self.machine), seconds)
+        return Cost(stage, memory, least(stage.work, self.machine), seconds)
 
     def _seconds(self, work: Work) -> float:
         machine, rates = self.machine, self.hardware.rates
@@ -136,7 +137,3 @@ class Plan:
 def _in_the_world(work: Work) -> Work:
     """The world's questions and passages take about a fifth of the tokens that real ones do."""
     return work if isinstance(work, Reading) else work._replace(prompt=work.prompt / 5)
-
-
-def _shortened(work: Any) -> Work:
-    return work._replace(prompt=min(work.prompt, CLAIM), limit=min(work.limit, CLAIM))

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model, Server
 from factlab.judges.llm import LlmSettings
 from factlab.methods.checkrlm.checker import warm_start
-from factlab.methods.checkrlm.defaults import model_of
 from factlab.methods.checkrlm.experiment import HEADLINE, MIXES, variants
 from factlab.methods.checkrlm.lessons import REPAIRS_PER_SEARCH
 from factlab.methods.checkrlm.loop import METHODS
@@ -32,8 +30,8 @@ _PARAGRAPH = 200  # the most tokens that the checker is taken to read and write 
 
 def stages(run: Run) -> Iterator[Stage]:
     settings, seeds = run.profile.checkrlm, len(run.replicates())
-    checker, tests = named_checker(run), sources(run, "multi_hop")
-    if (teaching := warm_start(run)) and isinstance(checker, Checkpoint | None):
+    checker, tests = settings.checker, sources(run, "multi_hop")
+    if teaching := warm_start(run):
         lessons = Training(checker, teaching, _evidence(run) / REPAIRS_PER_SEARCH, _paragraph(run))
         yield Stage("checker's warm start", [lessons], sources(run, "one_hop_test"), seeds)
 
@@ -47,16 +45,10 @@ def stages(run: Run) -> Iterator[Stage]:
     is_served = isinstance(checker, Server)
     if settings.dpo_checker or not is_served:
         checker, mixes = settings.dpo_checker if is_served else checker, len(MIXES) if run.full else 1
-        assert not isinstance(checker, Server)
         yield Stage("preference pairs", _pairs(run, checker), sources(run, "multi_hop_train"))
         dpo = Training(checker, settings.dpo, _evidence(run), _paragraph(run), is_shown=True)
         yield Stage("DPO", [dpo], times=mixes)
         yield Stage("tests after DPO", reasoning(run, checker, (mixes + is_served) * asked))
-
-
-def named_checker(run: Run) -> Model | None:
-    """Return the checker that the settings name, or None for the profile's model, which may not be built yet."""
-    return model_of(checker) if (checker := run.profile.checkrlm.checker) else None
 
 
 def reasoning(run: Run, checker: Model | None, questions: float) -> list[Work]:

@@ -33,6 +33,6 @@ def stages(run: Run) -> Iterator[Stage]:
     yield Stage("GRPO", work, sources(run, "multi_hop_train"))
     tests = [*knowrl.answering(run, 1), *klcf.long_answers(run, 1), *recrit.dialogues(run, 1)]
     yield Stage("tests", tests, times=_POLICIES)
-    checker, questions = checkrlm.named_checker(run), run.profile.checkrlm.questions
+    checker, questions = run.profile.checkrlm.checker, run.profile.checkrlm.questions
     checked = checkrlm.reasoning(run.changed({"checkrlm.reasoner": None}), checker, questions)
     yield Stage("tests with a checker", checked, times=_POLICIES)

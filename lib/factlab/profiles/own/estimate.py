@@ -10,7 +10,6 @@ from factlab.core.prompts import Messages
 from factlab.data.tasks import main_set
 from factlab.engines.base import Completion, Request, Sampling
 from factlab.engines.settings import Model
-from factlab.methods.checkrlm.plan import named_checker
 from factlab.methods.knowrl.training import prompt_for
 from factlab.planning.duration import Speed, seconds
 from factlab.planning.stages import Reading
@@ -39,7 +38,7 @@ def _seconds(run: Run) -> dict[str, float]:
         fmean(map(len, tokenizer(texts)["input_ids"])) for texts in ([q.text for q in asked], passages)
     )
     probe = [prompt_for(run, q) for q in asked], passages[: _PROBE_ROWS // 2], passage
-    speeds = {model: _speed(run, model or run.base_model, *probe) for model in {None, named_checker(run)}}
+    speeds = {model: _speed(run, model or run.base_model, *probe) for model in {None, run.profile.checkrlm.checker}}
     reply = speeds[None].reply or 0
     return {
         stage.name: sum(

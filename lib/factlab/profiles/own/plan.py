@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from factlab.engines.models import Checkpoint
 from factlab.methods.checkrlm.checker import warm_start
 from factlab.methods.checkrlm.lessons import REPAIRS_PER_SEARCH
-from factlab.methods.checkrlm.plan import named_checker
 from factlab.methods.knowrl.plan import reward_work
 from factlab.planning.stages import CLAIM, Generation, Stage, Training, grading, passage_tokens, usual
 from factlab.run import Run
@@ -36,10 +34,9 @@ def stages(run: Run, sizes: Sizes | None = None) -> Iterator[Stage]:
         yield Stage("KnowRL's warm start", [Training(None, knowing.warm_start, question, limit)])
     reward = reward_work(run, training.steps * training.rows, training.max_tokens)
     yield Stage("KnowRL", [Training(None, training, question, training.max_tokens), *reward])
-    checker = named_checker(run)
-    if (teaching := warm_start(run)) and isinstance(checker, Checkpoint | None):
-        lessons = Training(checker, teaching, reply + evidence / REPAIRS_PER_SEARCH, limit)
+    if teaching := warm_start(run):
+        lessons = Training(checking.checker, teaching, reply + evidence / REPAIRS_PER_SEARCH, limit)
         yield Stage("checker's warm start", [lessons])
     answers = Generation(None, 6 * test, question + evidence / 6, checking.loop.reasoning.max_tokens)
-    checks = Generation(checker, 2 * test, evidence + 2 * reply, checking.loop.checking.max_tokens)
+    checks = Generation(checking.checker, 2 * test, evidence + 2 * reply, checking.loop.checking.max_tokens)
     yield Stage("answering in six ways", [answers, checks, *grading(judges, 6 * test)])
