@@ -124,7 +124,7 @@ def test_a_sweep_shows_its_largest_run(capsys):
     assert "3 runs. The one that needs the most memory has knowrl.training.lora_rank=256" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("text", ["", "80", "0x80GB", "8x", "cpu:2x8GB", "-1GB", "A100"])
+@pytest.mark.parametrize("text", ["", "80", "0GB", "0x80GB", "8x", "cpu:2x8GB", "-1GB", "A100"])
 def test_hardware_that_cannot_be_read(text):
     with pytest.raises(ValueError, match="write it as 24GB"):
         Hardware.named(text)

@@ -44,8 +44,8 @@ class Hardware(NamedTuple):
     @classmethod
     def named(cls, text: str) -> Self:
         """Read `24GB` or `8x80GB` as cards with bf16 and vLLM, and `cpu:16GB` as a machine with no GPU."""
-        found = re.fullmatch(r"(?:(cpu):|([1-9]\d*)x)?([1-9]\d*(?:\.\d+)?)gb", text.lower().replace(" ", ""))
-        if not found:
+        found = re.fullmatch(r"(?:(cpu):|([1-9]\d*)x)?(\d+(?:\.\d+)?)gb", text.lower().replace(" ", ""))
+        if not found or not float(found[3]):
             raise ValueError(f"cannot read the hardware {text!r}; write it as 24GB, 8x80GB or cpu:16GB")
         cpu, count, size = found.groups()
         return cls(cpu or "cuda", float(size) * GB, int(count or 1), has_vllm=not cpu)
