@@ -8,7 +8,6 @@ from factlab.config.loading import load_profile
 from factlab.engines.base import Engine
 from factlab.engines.models import Checkpoint
 from factlab.engines.settings import Model
-from factlab.engines.sizing import parameter_count
 from factlab.methods.checkrlm.settings import CheckRLMPrompts, CheckRLMSettings
 from factlab.methods.checkrlm.shipped import SHIPPED, ModelOrShipped
 
@@ -22,6 +21,8 @@ def model_of(given: Any) -> Engine | Model:
 
 def is_small(model: Engine | Model) -> bool:
     """Tell whether a model is too small to follow instructions. An engine or a server is taken to be large."""
+    from factlab.engines.sizing import parameter_count  # which needs PyTorch, as reading a profile must not
+
     return isinstance(model, Checkpoint) and parameter_count(model.config()) < SMALL
 
 
