@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 import pytest
+import torch
 from tests.engines.test_vllm import assert_likeliest, assorted_requests, wide_model, with_adapter
 
 from factlab.engines.local import LocalEngine
@@ -13,6 +14,8 @@ ROUNDING = 0.2  # of a log-probability in bfloat16
 
 @pytest.mark.skipif(not find_spec("vllm"), reason="needs vLLM")
 def test_greedy_replies_with_an_adapter(device, tmp_path):
+    if device == "cpu" and torch.cuda.is_available():
+        pytest.skip("a vLLM that is built for a GPU does not run on the CPU")
     model = with_adapter(wide_model(tmp_path / "base"), tmp_path / "adapter", r=4, target_modules="all-linear")
     requests = assorted_requests()
     try:
