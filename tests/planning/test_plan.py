@@ -92,7 +92,7 @@ def test_a_model_that_no_setting_saves_is_named():
     assert "`klcf.model` to a smaller model" in first
 
 
-def test_only_a_run_beyond_the_margin_with_short_replies_is_refused():
+def test_only_a_run_whose_weights_are_beyond_the_margin_is_refused():
     run = Run("small")
     [dpo] = (cost for cost in plan(run, "05", "cpu:64GB").costs if cost.stage.name == "CheckRLM: DPO")
     for share, is_refused in ((0.85, False), (0.6, True)):
@@ -124,7 +124,7 @@ def test_a_sweep_shows_its_largest_run(capsys):
     assert "3 runs. The one that needs the most memory has knowrl.training.lora_rank=256" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("text", ["", "80", "0x80GB", "8x", "cpu:2x8GB", "-1GB", "A100"])
+@pytest.mark.parametrize("text", ["", "80", "0GB", "0x80GB", "8x", "cpu:2x8GB", "-1GB", "A100"])
 def test_hardware_that_cannot_be_read(text):
     with pytest.raises(ValueError, match="write it as 24GB"):
         Hardware.named(text)

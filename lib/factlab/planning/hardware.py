@@ -19,6 +19,7 @@ class Rates(NamedTuple):
 _CARD = Rates(100e12, 1000e9, 0.3e-3)
 _APPLE = Rates(3e12, 100e9, 0.5e-3)
 _CORE = Rates(0.14e12, 15e9, 0.5e-3)
+_OVERHEAD = {"cpu": 0.85 * GB, "mps": 0.3 * GB, "cuda": 0.8 * GB}
 
 
 class Hardware(NamedTuple):
@@ -43,11 +44,16 @@ class Hardware(NamedTuple):
     @classmethod
     def named(cls, text: str) -> Self:
         """Read `24GB` or `8x80GB` as cards with bf16 and vLLM, and `cpu:16GB` as a machine with no GPU."""
-        found = re.fullmatch(r"(?:(cpu):|([1-9]\d*)x)?([1-9]\d*(?:\.\d+)?)gb", text.lower().replace(" ", ""))
-        if not found:
+        found = re.fullmatch(r"(?:(cpu):|([1-9]\d*)x)?(\d+(?:\.\d+)?)gb", text.lower().replace(" ", ""))
+        if not found or not float(found[3]):
             raise ValueError(f"cannot read the hardware {text!r}; write it as 24GB, 8x80GB or cpu:16GB")
         cpu, count, size = found.groups()
         return cls(cpu or "cuda", float(size) * GB, int(count or 1), has_vllm=not cpu)
+
+    @property
+    def overhead(self) -> float:
+        """The bytes that a process takes with no model: its libraries, or on a GPU its context and workspace."""
+        return _OVERHEAD[self.kind]
 
     @property
     def rates(self) -> Rates:
