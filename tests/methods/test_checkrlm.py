@@ -138,6 +138,15 @@ def test_the_gate_corrects_only_the_unsupported_and_keeps_only_a_supported_edit(
     assert asked.prompt[-1]["content"].endswith("\nAla Borden was born in Dunford.")
 
 
+def test_the_gate_works_with_a_verifier_on_a_server(server):
+    server.reply = lambda request: "refuted" if "Dunford" in request["messages"][-1]["content"] else "supported"
+    verifier = {"kind": "llm", "model": {"url": server.url, "model": "m"}}
+    reasoner, edit = Scripted("Ala Borden was born in Dunford.</think>", ANSWER), "Ala Borden was born in Loxport."
+    judges = load_judges("world", {"judges.verifier": verifier}, cache=False)
+    [trace] = CheckRLM(reasoner, Scripted(edit), Almanac(), PROMPTS, judges=judges).answer(["Where?"], "checkrlm_gated")
+    assert trace.thinking == edit and len(server.requests) == 2
+
+
 def test_a_trace_prints_as_plain_text():
     trace = solve(Scripted("one \x1b[2J</think>", ANSWER), Scripted('["1"]', "ONE"), k=1)
     lines = [" ".join(line.split()) for line in str(trace).splitlines()]

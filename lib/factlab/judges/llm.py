@@ -1,5 +1,6 @@
 """Judges that prompt a language model, through any engine. A reply that is not exactly as asked is unscored."""
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -137,10 +138,13 @@ class LlmVerifier(_LlmJudge):
     task = "verifier"
 
     def __call__(self, items: Sequence[Check]) -> list[Verdict | Unscored]:
-        parts = [split_text("\n\n".join(check.evidence), self.settings.evidence_words) for check in items]
-        asked = [{"claim": c.claim, "evidence": part} for c, some in zip(items, parts, strict=True) for part in some]
-        verdicts = map(self._verdict, self._ask(asked, LABELS))
-        return [self._best([next(verdicts) for _ in some]) for some in parts]
+        return wait_all(map(self.verify, items))
+
+    async def verify(self, check: Check) -> Verdict | Unscored:
+        """Judge one claim. Code that is already on the engines' loop must await this, since it cannot block."""
+        parts = split_text("\n\n".join(check.evidence), self.settings.evidence_words)
+        asked = (self._ask_one({"claim": check.claim, "evidence": part}, LABELS) for part in parts)
+        return self._best([self._verdict(reply) for reply in await asyncio.gather(*asked)])
 
     def _verdict(self, reply: Completion | Unscored) -> Verdict | Unscored:
         if isinstance(reply, Unscored):
