@@ -87,6 +87,9 @@ class KnowledgeBase:
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
+    def __iter__(self) -> Iterator[Passage]:
+        return map(self.__getitem__, range(len(self)))
+
     def __getitem__(self, number: int) -> Passage:
         number = range(len(self))[number]
         return Passage(**json.loads(self._lines[self._offsets[number] : self._offsets[number + 1]]))

@@ -140,7 +140,7 @@ def repair_scores(run: Run, checkers: Mapping[str, Model]) -> pd.DataFrame:
 def _test_claims(run: Run) -> list[Repair]:
     if not (facts := run.tasks.tested_facts()):
         return []
-    every = world_repairs(facts) if run.world else article_repairs(facts, run.tasks.corpus())
+    every = world_repairs(facts) if run.world else article_repairs(facts, run.kb)
     most, kinds = run.profile.checkrlm.repairs, dict.fromkeys(claim.kind for claim in every)
     limits = {kind: most if kind in TAUGHT else min(most, UNTAUGHT_CLAIMS) for kind in kinds}
     return [claim for kind, limit in limits.items() for claim in [c for c in every if c.kind == kind][:limit]]
