@@ -17,7 +17,7 @@ _PROCESS = {"cpu": 0.85 * GB, "mps": 0.3 * GB, "cuda": 0.8 * GB}  # the librarie
 _TRAINED = 16  # bytes for a trained weight: itself, its gradient and Adam's two moments, in float32
 _SAVED = 1.3  # the numbers that a backward pass keeps of a token, for each input and output of a matrix
 _SCORES = 10  # bytes for each word of the vocabulary, in each row that draws a token
-_SCATTER = 1.7  # what a CPU's heap grows to, for copies of the weights that each step makes anew
+_SCATTER = 2  # what a CPU's heap grows to, for copies of the weights that each step makes anew
 _ROOMY = 0.25  # of the memory: the most that an idle engine is taken to keep
 _ROWS = 512  # that our engine writes at once, at most
 
@@ -123,7 +123,7 @@ def _example(work: Training, machine: Machine) -> tuple[float, float]:
         rows = min(settings.rollouts, MOST_IF_LARGE["rollouts"]) if is_large else settings.rollouts
         limit *= min(MOST_IF_LARGE["max_tokens"] / settings.max_tokens, 1) if is_large else 1
     weights = size * shape.parameters * (1 if is_large or settings.lora_rank else 2)  # with a reference model
-    scores = rows * limit * shape.vocabulary
+    scores = (1 if is_large else rows) * limit * shape.vocabulary  # a large model's rows are scored one by one
     graph = _activations(work, rows * (work.prompt + limit), size, machine) + 4 * scores
     sampling = _copies(work, size, machine) if isinstance(settings, GrpoSettings) else 0
     kept = weights + graph if not is_large else weights if machine.hardware.kind == "cpu" else 0
