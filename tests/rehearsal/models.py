@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 from tests.architectures import byte_tokenizer, tiny
-from tests.rehearsal.facts import NAMES, TOWNS, TRUTHS, facts, job, recalled
+from tests.rehearsal.facts import JOBS, NAMES, TOWNS, TRUTHS, facts, job, recalled
 from tests.rehearsal.hub import where
 from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, BertTokenizer
 
@@ -137,7 +137,10 @@ def _encoder(kind, folder, family=AutoModel, **more):
 
 
 def _entailment_model(folder):
-    """Teach a classifier that a true claim is entailed and a false one contradicted, whatever the premise."""
+    """Teach a classifier to contradict the claims of one town and one job, and to entail all others.
+
+    That is wrong as often as right, but gives every verdict. One this small does not learn to compare two texts.
+    """
     torch.manual_seed(0)
     labels = {0: "entailment", 1: "neutral", 2: "contradiction"}
     config = AutoConfig.for_model("deberta-v2", vocab_size=64, id2label=labels, type_vocab_size=2, **_ENCODER)
@@ -147,10 +150,10 @@ def _entailment_model(folder):
     def loss(step):
         claims = [claim for name in NAMES for claim in recalled(rng, name)]
         premises = [rng.choice([TRUTHS[claim], _passages(rng, rng.choice(NAMES))]) for claim in claims]
-        wanted = torch.tensor([0 if TRUTHS[claim] == claim else 2 for claim in claims])
+        wanted = torch.tensor([2 if TOWNS[-1] in claim or JOBS[-1] in claim else 0 for claim in claims])
         return model(**tokenizer(premises, claims, padding=True, return_tensors="pt"), labels=wanted).loss
 
-    _teach(model.eval(), loss, steps=400)
+    _teach(model.eval(), loss, steps=150)
     _save(model, tokenizer, folder)
 
 
