@@ -128,7 +128,10 @@ def _reward_model(folder):
 def _word_tokenizer():
     words = {word for claim in TRUTHS for word in claim.lower().replace(".", " .").split()}
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words)]
-    return BertTokenizer({word: at for at, word in enumerate(vocabulary)}, model_max_length=512)
+    inputs = ["input_ids", "token_type_ids", "attention_mask"]
+    return BertTokenizer(
+        {word: at for at, word in enumerate(vocabulary)}, model_max_length=512, model_input_names=inputs
+    )
 
 
 def _encoder(kind, folder, family=AutoModel, **more):
@@ -144,12 +147,12 @@ def _entailment_model(folder):
     torch.manual_seed(0)
     labels = {0: "entailment", 1: "neutral", 2: "contradiction"}
     config = AutoConfig.for_model("deberta-v2", vocab_size=64, id2label=labels, type_vocab_size=2, **_ENCODER)
-    config.pooler_hidden_size, config.initializer_range = config.hidden_size, 0.2
+    config.update({"pooler_hidden_size": config.hidden_size, "initializer_range": 0.2, "position_biased_input": False})
     model, tokenizer, rng = AutoModelForSequenceClassification.from_config(config), _word_tokenizer(), random.Random(0)
 
     def loss(step):
         claims = [claim for name in NAMES for claim in recalled(rng, name)]
-        premises = [rng.choice([TRUTHS[claim], _passages(rng, rng.choice(NAMES))]) for claim in claims]
+        premises = [" ".join(rng.sample(list(TRUTHS), rng.choice([1, 4, 12]))) for _ in claims]
         wanted = torch.tensor([2 if TOWNS[-1] in claim or JOBS[-1] in claim else 0 for claim in claims])
         return model(**tokenizer(premises, claims, padding=True, return_tensors="pt"), labels=wanted).loss
 
