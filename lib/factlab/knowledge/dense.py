@@ -58,8 +58,8 @@ def _only(numbers: np.ndarray, index: Any) -> Any:
     """Limits a search to these passages. They may be in any of an IVF index's lists, so all are searched."""
     selector = faiss.IDSelectorBatch(numbers)
     if lists := faiss.try_extract_index_ivf(index):
-        return faiss.SearchParametersIVF(sel=selector, nprobe=lists.nlist)
-    return faiss.SearchParameters(sel=selector)
+        return faiss.SearchParametersIVF(sel=selector, nprobe=lists.nlist)  # type: ignore[call-arg]
+    return faiss.SearchParameters(sel=selector)  # type: ignore[call-arg]
 
 
 def _probing(index: Any, settings: SearchSettings) -> Any:
