@@ -50,7 +50,7 @@ def test_the_cache_grows_with_the_free_memory_and_its_peak_fits():
 
 def test_the_engine_holds_as_many_rows_as_the_free_memory_allows(monkeypatch):
     model, widths = tiny("llama"), []
-    monkeypatch.setattr(local, "free_memory", lambda: 10 * (10 * sizing.token_bytes(model.config, 4)))
+    monkeypatch.setattr(local, "free_memory", lambda: 20 * (10 * sizing.token_bytes(model.config, 4)))
     engine = LocalEngine(model, TOKENIZER)
     with model.get_input_embeddings().register_forward_hook(lambda _, ids, __: widths.append(len(ids[0]))):
         engine.generate_all([Request([first, 5], Sampling(max_tokens=8)) for first in range(9)])
