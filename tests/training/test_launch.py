@@ -137,6 +137,13 @@ def test_a_launch_that_fails_names_the_cause(tiny_model, tmp_path, monkeypatch):
         train(tiny_model, ROWS, settings(), 0, tmp_path, TWO, by_tokens)
 
 
+@pytest.mark.slow
+def test_a_training_that_was_saved_stands_if_its_process_aborts_while_ending(tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setenv(PREFIX_VARIABLE, """sh -c '"$@"; kill -ABRT $$' sh""")
+    train(tiny_model, [(PROMPT, "Ala.")] * 2, SftSettings(steps=1, batch=2, learning_rate=1e-3), 0, tmp_path, TWO)
+    assert load_file(tmp_path / "model.safetensors")
+
+
 def test_faulty_trainer_settings_are_found_without_training(tmp_path):
     with pytest.raises(ValueError, match="3 processes"):
         check_trainer(settings(), 3)

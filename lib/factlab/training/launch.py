@@ -3,6 +3,7 @@
 import logging
 import os
 import pkgutil
+import re
 import shlex
 import shutil
 import socket
@@ -26,8 +27,10 @@ from factlab.training.out_of_memory import DoesNotFit, in_smaller_passes, naming
 from factlab.training.relay import serve_reward
 from factlab.training.settings import PREFIX_VARIABLE, SHIPPED, DpoSettings, GrpoSettings, Launch, SftSettings
 
-JOB, LOCK, WARNINGS = "job.json", "launcher.lock", "warnings.json"  # in the folder that the workers share
+JOB, LOCK = "job.json", "launcher.lock"  # in the folder that the workers share
+DONE = "done.json"  # written there once the model is saved, with the training's warnings
 RELAYED_ERRORS = NoSignal, DoesNotFit  # a worker leaves the message in a file of that name, and the launcher raises it
+_CAUSE = re.compile(r"Error: \S|Signal \d+ \(SIG(?!TERM)")  # the others get SIGTERM when one has failed
 _log = logging.getLogger(__name__)
 
 
@@ -126,15 +129,16 @@ def _train_in_workers(job: dict[str, Any], folder: Path, command: list[str], rew
             finally:
                 process.terminate()
                 process.wait()
-        for warning in read_json(shared / WARNINGS) if (shared / WARNINGS).exists() else ():
-            _log.warning("%s", warning)
+        if (shared / DONE).exists():  # whatever the exit status, since gloo's threads can abort a process as it ends
+            for warning in read_json(shared / DONE):
+                _log.warning("%s", warning)
+            return
         for kind in RELAYED_ERRORS:
             if (shared / kind.__name__).exists():
                 raise kind((shared / kind.__name__).read_text(encoding="utf-8"))
-    if process.returncode or not (folder / "log.json").exists():
-        lines = log.read_text(errors="replace").splitlines()
-        cause = next((line.partition("]: ")[2] or line for line in lines if "Error: " in line), "")
-        raise ChildProcessError(f"training failed in another process. {cause}\nIts output is in {log}")
+    causes = (line for line in log.read_text(errors="replace").splitlines() if _CAUSE.search(line))
+    cause = next((line.partition("]: ")[2] or line for line in causes), "")
+    raise ChildProcessError(f"training failed in another process. {cause}\nIts output is in {log}")
 
 
 def _command(launch: Launch, processes: int) -> list[str]:

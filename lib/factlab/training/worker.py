@@ -12,7 +12,7 @@ from filelock import FileLock
 from factlab.core import notices
 from factlab.core.files import read_json, replacing, write_json
 from factlab.engines.models import Checkpoint
-from factlab.training.launch import JOB, LOCK, RELAYED_ERRORS, WARNINGS, train_here
+from factlab.training.launch import DONE, JOB, LOCK, RELAYED_ERRORS, train_here
 from factlab.training.relay import RelayedReward
 
 # Whatever an Accelerate file says, each process loads real weights, and the trainer does the checkpointing.
@@ -40,7 +40,7 @@ def work(shared: Path) -> None:
             draft.write_text(str(error), encoding="utf-8")
         raise
     if os.environ.get("RANK", "0") == "0":
-        write_json(shared / WARNINGS, notices.since(0))
+        write_json(shared / DONE, notices.since(0))
     if distributed.is_initialized():
         distributed.barrier()
         if getattr(settings, "vllm", None) != "colocate":  # which destroys the groups itself, at exit
