@@ -90,6 +90,8 @@ def test_the_named_change_makes_it_fit(overrides, hardware, setting):
 def test_a_model_that_no_setting_saves_is_named():
     [first, *_] = plan(Run("paper"), "06", "16GB").refusals()
     assert "`klcf.model` to a smaller model" in first
+    same = dict.fromkeys(["checkrlm.reasoner", "recrit.model"], "Qwen/Qwen2.5-14B-Instruct")
+    assert "`recrit.model` to a smaller model" in plan(Run("paper", same), "09", "16GB").refusals()[0]
 
 
 def test_only_a_run_whose_weights_are_beyond_the_margin_is_refused():

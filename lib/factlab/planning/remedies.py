@@ -16,7 +16,7 @@ _LORA_RANK = 16
 def remedy(stage: Stage, machine: Machine, earlier: Sequence[Work]) -> str:
     """Name the settings that make a stage fit. Those that leave its result as it is come first."""
     for training in (work for work in stage.work if isinstance(work, Training)):
-        key = _key_of(training.settings, machine.profile) or "training"
+        key = _key_of(training.settings, stage, machine) or "training"
         for own, launch in _changes(training, machine):
             changed = training._replace(settings=training.settings.model_copy(update=own))
             other = machine.launched(launch)
@@ -47,15 +47,19 @@ def _smaller_model(stage: Stage, machine: Machine) -> str:
         if isinstance(work, Generation | Training) and not isinstance(work.model, Server)
     ]
     largest = max(local, key=machine.weights, default=None)
-    key = _key_of(largest, machine.profile) if largest else None
+    key = _key_of(largest, stage, machine) if largest else None
     return f"set `{key}` to a smaller model, or use more memory" if key else "use smaller models, or more memory"
 
 
-def _key_of(value: Any, settings: BaseModel) -> str | None:
-    """Find the dotted key under which nested settings hold a value."""
+def _key_of(value: Any, stage: Stage, machine: Machine) -> str | None:
+    """Find the dotted key that holds a value. Other methods may have an equal one, so the stage's own comes first."""
+    keys = _keys_of(value, machine.profile)
+    return min(keys, key=lambda key: not key.startswith(f"{stage.method}."), default=None)
+
+
+def _keys_of(value: Any, settings: BaseModel) -> Iterator[str]:
     for name, each in settings:
         if each == value:
-            return name
-        if isinstance(each, BaseModel) and (inner := _key_of(value, each)):
-            return f"{name}.{inner}"
-    return None
+            yield name
+        elif isinstance(each, BaseModel):
+            yield from (f"{name}.{inner}" for inner in _keys_of(value, each))
